@@ -17,7 +17,7 @@ from watermamba_ros.launching.actions import (
 def start(context: LaunchContext) -> list[Action]:
     setup = Setup(context)
     rows = setup.local_panes()
-    variables = setup.variables(1 + bool(rows), rows)
+    variables = setup.variables(1, rows)
     return [*view(setup, rows, variables), *Enhance(setup).start(variables)]
 
 

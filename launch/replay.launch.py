@@ -19,7 +19,7 @@ def start(context: LaunchContext) -> list[Action]:
     setup = Setup(context, use_sim_time=True, autostart=True)
     command = player_command(setup.given["bag"], setup.given["rate"], setup.flag("loop"), setup.cameras)
     rows = setup.local_panes()
-    variables = setup.variables(2 + bool(rows), rows)
+    variables = setup.variables(2, rows)
     player = ExecuteProcess(cmd=command, env=variables, output="screen", on_exit=[Shutdown()])
     node = Enhance(setup, once_ready=[player], on_giving_up=[Shutdown()])
     return [*view(setup, rows, variables, closes=True), *node.start(variables)]

@@ -90,6 +90,9 @@ class Setup:
         get_logger(NAME).info(note)
         return variables
 
+    def viewer_variables(self) -> dict[str, str]:
+        return environment.for_viewer(self._inherited, shipped("fastdds_viewer.xml"), shipped("fastdds.xml"))
+
 
 class Enhance:
     """The node, started again when it ends. Launch's own respawn would loop on a bad set-up."""
@@ -138,12 +141,14 @@ def view(setup: Setup, rows: viewing.Rows, variables: dict[str, str], closes: bo
     if not rows:
         return []
     config = _write(yaml.safe_dump(viewing.rviz_config(shipped("side_by_side.rviz"), rows)), ".rviz")
+    # With decoders in every pane, RViz can slow nothing else, and needs no short lease over a tether.
+    shares_topics = any(pane.source is None for row in rows for pane in row)
     rviz = Node(
         package="rviz2",
         executable="rviz2",
         arguments=["-d", str(config)],
         parameters=[{"use_sim_time": True}] if setup.values.get("use_sim_time") else None,
-        env=variables,
+        env=setup.viewer_variables() if shares_topics else variables,
         on_exit=[Shutdown(reason="RViz was closed")] if closes else None,
     )
     sources = [pane for row in rows for pane in row if pane.source]

@@ -119,6 +119,7 @@ def test_it_enhances_restarts_a_killed_node_and_stops_cleanly(rig, launcher):
         "enhance.launch.py", "cameras:=a/image_raw,b", f"params_file:={file}", "rviz:=true"
     )
     assert launcher.shown() == [*map(rig.topic, ["a/image_raw", "a/image_enhanced", "b", "b_enhanced"])]
+    assert "fastdds_viewer.xml" in str(launcher.calls("rviz2"))
     camera, viewer = rig.camera("a/image_raw"), rig.viewer("a/image_enhanced")
     for run in (1, 2):
         until(lambda run=run: launcher.log.count("is ready on") == run, timeout=BUILD_PATIENCE)
@@ -157,6 +158,7 @@ def test_a_missing_parameters_file_starts_nothing(launcher):
 def test_the_topside_view_decodes_compressed_topics_for_rviz(launcher):
     launcher.start("view.launch.py", "cameras:=/front/image_raw")
     raw, enhanced = launcher.shown()
+    assert "fastdds_viewer.xml" not in str(launcher.calls("rviz2"))
     until(lambda: len(launcher.calls("republish")) == 2)
     rules = {
         tuple(word for word in arguments if word.startswith(("in/", "out:=")))

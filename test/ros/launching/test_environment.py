@@ -5,10 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from watermamba_ros.launching import environment
-from watermamba_ros.launching.environment import PROFILE_VARIABLES, SEGMENT, for_images
+from watermamba_ros import shared_memory
+from watermamba_ros.launching.environment import PROFILE_VARIABLES, for_images, for_viewer
+from watermamba_ros.shared_memory import SEGMENT
 
 PROFILE = Path(__file__).parents[3] / "config" / "fastdds.xml"
+VIEWER = PROFILE.with_name("fastdds_viewer.xml")
 
 
 @pytest.fixture(autouse=True)
@@ -16,8 +18,8 @@ def memory(tmp_path, monkeypatch):
     """An empty working directory, which is also a /dev/shm with `free` bytes."""
     usage = SimpleNamespace(free=1 << 30)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(environment, "SHARED_MEMORY", tmp_path)
-    monkeypatch.setattr(environment.shutil, "disk_usage", lambda path: usage)
+    monkeypatch.setattr(shared_memory, "FOLDER", tmp_path)
+    monkeypatch.setattr(shared_memory.shutil, "disk_usage", lambda path: usage)
     return usage
 
 
@@ -86,6 +88,26 @@ def test_every_segment_must_fit(memory, mebibytes, processes, fits):
     result = for_images({}, PROFILE, processes)
     assert has_profile(result) == fits
     assert (f"{mebibytes} MiB free" in result.note) != fits
+
+
+@pytest.mark.parametrize(
+    ("inherited", "expected"),
+    [
+        ({}, str(VIEWER)),
+        ({"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, str(VIEWER)),
+        ({"FASTRTPS_DEFAULT_PROFILES_FILE": f"{PROFILE.parent}/../config/{PROFILE.name}"}, str(VIEWER)),
+        ({"FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"}, "mine.xml"),
+        ({"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp"}, None),
+    ],
+)
+def test_a_viewer_gets_its_profile_unless_the_user_has_chosen(inherited, expected):
+    variables = for_viewer(inherited | {"ROS_DISTRO": "jazzy"}, VIEWER, PROFILE)
+    assert variables.get("FASTRTPS_DEFAULT_PROFILES_FILE") == expected
+    assert "MALLOC_MMAP_THRESHOLD_" in variables
+
+
+def test_the_viewers_profile_leaves_the_transports_to_ros():
+    assert "transport" not in VIEWER.read_text().lower()
 
 
 def test_only_large_segments_of_dead_processes_are_removed(tmp_path):

@@ -5,7 +5,8 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
-from watermamba_ros.launching.environment import ALLOCATOR, OWN_TRANSPORTS, SEGMENT, SHARED_MEMORY
+from watermamba_ros import shared_memory
+from watermamba_ros.launching.environment import ALLOCATOR, OWN_TRANSPORTS
 
 _OUTWARD = (*OWN_TRANSPORTS, "ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")
 _IRON, _KILTED = 4, 8  # The first major version of rclpy in each.
@@ -31,8 +32,8 @@ _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 def environment(folder: Path) -> dict[str, str]:
     """This process's environment, changed for the rig. The profile and ROS's logs go in `folder`."""
     profile = folder / "fastdds.xml"
-    room = shutil.disk_usage(SHARED_MEMORY).free // _SEGMENTS_TO_FIT
-    profile.write_text(_PROFILE.format(segment=min(SEGMENT, room)))
+    room = shutil.disk_usage(shared_memory.FOLDER).free // _SEGMENTS_TO_FIT
+    profile.write_text(_PROFILE.format(segment=min(shared_memory.SEGMENT, room)))
     rclpy = int(version("rclpy").partition(".")[0])
     return {
         **{name: value for name, value in os.environ.items() if name not in _OUTWARD},
