@@ -7,7 +7,6 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.qos_overriding_options import QoSOverridingOptions
 
 # The class moved after Humble; this module imports it in every distribution.
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
@@ -17,43 +16,24 @@ from watermamba_ros import source
 from watermamba_ros.findings import Finding, Level, News
 from watermamba_ros.health import Health
 from watermamba_ros.images import stamp_seconds
+from watermamba_ros.output import Output, RawOutput
+from watermamba_ros.participants import Participants
 from watermamba_ros.topics import COMPRESSED, output_topics
 
 INPUT_DEPTH = 5  # Covers a busy moment of the executor; the worker still takes only the newest frame.
-OUTPUT_DEPTH = 2
 DISCOVERY = 2.0  # Seconds after the start in which an empty graph means nothing yet.
 
 
-class Output:
-    def __init__(self, node: LifecycleNode, kind: type, topic: str) -> None:
-        self._kind = kind
-        self.publisher: Any = node.create_lifecycle_publisher(
-            kind,
-            topic,
-            QoSProfile(depth=OUTPUT_DEPTH, reliability=ReliabilityPolicy.RELIABLE),
-            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
-        )
-        self.topic: str = self.publisher.topic_name
-
-    def wanted(self) -> bool:
-        return self.publisher.get_subscription_count() > 0
-
-    def send(self, header: Any, fields: dict[str, Any]) -> None:
-        data = fields.pop("data")
-        message = self._kind(header=header, **fields)
-        # Filling the message's own array is one copy. Assigning is two, or a check of every byte.
-        message.data.frombytes(data)
-        self.publisher.publish(message)
-
-
 class Camera:
-    def __init__(self, node: LifecycleNode, name: str, overrides: dict[str, Any]) -> None:
+    def __init__(
+        self, node: LifecycleNode, name: str, overrides: dict[str, Any], participants: Participants
+    ) -> None:
         self._node = node
         self._name = name
         self.topic = node.resolve_topic_name(name)
         self.overrides = overrides
         self.health = Health()
-        self.raw = Output(node, Image, output_topics(self.topic).raw)
+        self.raw = RawOutput(node, output_topics(self.topic).raw, participants, self.health)
         # From the raw output's final name, so that remapping it takes its sibling along.
         self.jpeg = Output(node, CompressedImage, self.raw.topic + COMPRESSED)
         self._publishers: list[source.Link] = []
@@ -104,8 +84,8 @@ class Camera:
 
     def destroy(self) -> None:
         self._unsubscribe()
-        for output in (self.raw, self.jpeg):
-            self._node.destroy_lifecycle_publisher(output.publisher)
+        self.raw.destroy()
+        self.jpeg.destroy()
 
     def _subscribe(self, on_message: Callable[[Any], None]) -> None:
         def receive(message: Any) -> None:

@@ -1,8 +1,5 @@
 """One running node with several cameras, over real DDS."""
 
-import signal
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -13,7 +10,7 @@ pytest.importorskip("rclpy")
 from camera_messages import compressed, distance, image, samples, scene
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import ReliabilityPolicy
-from ros_rig import ERROR, HERE, OK, WARN, until
+from ros_rig import ERROR, OK, WARN, until
 from sensor_msgs.msg import CompressedImage
 
 from watermamba import Enhancer
@@ -23,7 +20,7 @@ from watermamba_ros.settings import RULES
 BGR = scene()
 FRAME = image(BGR)
 GREEN = scene(tint=(0.4, 1.0, 0.2))
-CAMERAS = ["main", "other", "late", "broken", "deep", "shallow", "lazy", "silent", "absent", "hd", "lossy"]
+CAMERAS = ["main", "other", "late", "broken", "deep", "shallow", "lazy", "silent", "absent", "lossy"]
 
 
 @pytest.fixture(scope="module")
@@ -283,27 +280,3 @@ def test_hd_frames_that_best_effort_loses_are_counted(rig):
         status = rig.status("lossy/image_raw", "frames were lost in transport", lambda: camera.send(hd))
     assert status.count("lost") > 2
     assert "publish reliable" in status.message
-
-
-@pytest.mark.parametrize("whole_process", [False, True], ids=["callback", "process"])
-def test_hd_frames_keep_coming_while_another_viewer_is_frozen(rig, whole_process):
-    hd, log = image(scene(1920, 1080)), rig.folder / "viewer.log"
-    with (
-        rig.camera("hd/image_raw") as camera,
-        rig.viewer("hd/image_enhanced") as viewer,
-        log.open("w") as output,
-    ):
-        command = [sys.executable, HERE / "viewer_process.py", rig.topic("hd/image_enhanced")]
-        frozen = subprocess.Popen(command, stdout=output)
-        try:
-            until(log.read_text, lambda: camera.send(hd))
-            if whole_process:
-                frozen.send_signal(signal.SIGSTOP)
-            for _ in range(8):  # Far more than any queue on the way to the frozen viewer holds.
-                viewer.messages.clear()
-                until(lambda: len(viewer.messages) >= 5, lambda: camera.send(hd))
-            assert viewer.messages[-1].width == 1920
-        finally:
-            frozen.terminate()
-            frozen.send_signal(signal.SIGCONT)
-            frozen.wait()

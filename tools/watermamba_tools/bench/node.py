@@ -32,9 +32,8 @@ def _enhancement_ms(settings: Settings, frames: list[Frame]) -> float:
 
 def _turn(player: "Player", messages: list[Any], seconds: float) -> tuple[Ledger, float]:
     """What came out, and the share of a core that the node took meanwhile."""
-    origin, start, cpu = time.time_ns(), time.monotonic(), player.node.cpu_seconds()
-    stamps = (origin + number * 10**9 // RATE for number in range(round(seconds * RATE)))
-    ledger = player.play(zip(stamps, cycle(messages)))
+    start, cpu = time.monotonic(), player.node.cpu_seconds()
+    ledger = player.repeat(messages, RATE, seconds)
     end = max(*ledger.sent.values(), *ledger.arrived.values())
     return ledger, (player.node.cpu_seconds() - cpu) / (end - start)
 

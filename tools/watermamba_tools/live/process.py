@@ -49,6 +49,7 @@ class NodeProcess:
 
     def stop(self) -> int:
         """Interrupts it as Ctrl-C would, or failing that kills it, and returns its exit code."""
+        self._process.send_signal(signal.SIGCONT)  # In case it is suspended.
         self._process.send_signal(signal.SIGINT)
         try:
             return self._process.wait(5)

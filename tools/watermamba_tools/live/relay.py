@@ -6,7 +6,8 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 
-from watermamba_ros.camera import INPUT_DEPTH, OUTPUT_DEPTH
+from watermamba_ros.camera import INPUT_DEPTH
+from watermamba_ros.output import OUTPUT_DEPTH
 from watermamba_ros.topics import enhanced_topic
 
 CAMERA = "relay/image_raw"

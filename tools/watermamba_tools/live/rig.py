@@ -7,8 +7,9 @@ import signal
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +93,12 @@ class Player(ExitStack):
     def connect(self, frame: Any) -> None:
         """Sends the frame until it comes out: discovery is then over, and the node has met its format."""
         self.node.wait_until(lambda: self.play([(time.time_ns(), frame)]).arrived, "a frame to come out")
+
+    def repeat(self, frames: Sequence[Any], rate: int, seconds: float) -> Ledger:
+        """Plays the messages round and round, stamped from now on."""
+        origin = time.time_ns()
+        stamps = (origin + number * 10**9 // rate for number in range(round(seconds * rate)))
+        return self.play(zip(stamps, cycle(frames)))
 
     def play(
         self, frames: Iterable[tuple[int, Any]], keep: Callable[[int, Any], object] | None = None

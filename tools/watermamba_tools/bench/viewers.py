@@ -1,0 +1,69 @@
+"""What a listener gets from the real node while a second viewer goes wrong, beside what it got before."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from watermamba_ros.images import image_fields
+from watermamba_ros.topics import enhanced_topic
+from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.timing import Row, Settings
+from watermamba_tools.live import require_ros
+from watermamba_tools.live.ledger import Ledger, percentile
+
+if TYPE_CHECKING:
+    from watermamba_tools.live.rig import Rig
+
+WIDTH, HEIGHT, RATE = 1920, 1080, 30
+BEFORE, AFTER = 3.0, 20.0  # Seconds. DDS drops a viewer that has not answered for 20.
+FAULTS = {
+    "slow": signal.SIGUSR1,
+    "stuck in its callback": signal.SIGUSR2,
+    "suspended": signal.SIGSTOP,
+    "killed": signal.SIGKILL,
+}
+
+
+def _ledgers(rig: "Rig", settings: Settings, messages: list[Any], fault: int) -> tuple[Ledger, Ledger]:
+    """Before and after the fault, on a node of its own."""
+    from watermamba_tools.live import viewer as program
+    from watermamba_tools.live.rig import CAMERA, Player, wait_for_model
+
+    with ExitStack() as stack:
+        node = rig.start(model=settings.model, backend=settings.backend, threads=settings.threads)
+        viewer = rig.start(["-m", program.__name__, enhanced_topic(CAMERA)])
+        stack.callback(node.stop)
+        stack.callback(viewer.stop)
+        player = stack.enter_context(Player(rig, node))
+        wait_for_model(node, player.listener)
+        player.connect(messages[0])
+        viewer.wait_until(
+            lambda: player.repeat(messages, RATE, 1).arrived and viewer.last_words()[-1:].isdigit(),
+            "the viewer's first frame",
+        )
+        before = player.repeat(messages, RATE, BEFORE)
+        os.kill(viewer.pid, fault)
+        return before, player.repeat(messages, RATE, AFTER)
+
+
+def rows(settings: Settings) -> Iterator[Row]:
+    require_ros()
+    from watermamba_tools.live.peers import message
+    from watermamba_tools.live.rig import Rig
+
+    messages = [message(image_fields(water(WIDTH, HEIGHT, seed))) for seed in range(3)]
+    with Rig() as rig:
+        found = {name: _ledgers(rig, settings, messages, fault) for name, fault in FAULTS.items()}
+    for name, (before, after) in found.items():
+        delays, pause = after.delays_ms(), np.diff(list(after.arrived.values())).max(initial=0)
+        yield Row(
+            f"Median delay beside a viewer that is {name}, {WIDTH} x {HEIGHT} at {RATE} Hz",
+            percentile(delays, 50),
+            "the same beside a healthy viewer",
+            percentile(before.delays_ms(), 50),
+            f"delivered {len(delays)} of {len(after.sent)} frames; the longest pause {1000 * pause:.0f} ms",
+        )
