@@ -19,6 +19,7 @@ CLOGGED_FRAMES = 2  # In a row. A subscriber that leaves in good order may clog 
 SETTLE = 4.0  # Seconds in which a new participant discovers whoever answers. They announce themselves in 3.
 LOOK_PERIOD = 0.02
 LINGER = 50  # Looks for which an unused detour stays, to finish delivering.
+RESEND_LOOKS = 15  # The most that a frame waits at a change of publisher.
 
 _SILENT = "A subscriber is suspended or was killed"
 _AVOIDED = f"{_SILENT}. Frames go around it until it answers or DDS drops it"
@@ -82,12 +83,14 @@ class Route:
     def publish(self, message: Any) -> Finding | None:
         # If the way has cleared meanwhile, whoever the detour leaves out is no longer the culprit.
         detour = self._detour.publisher if self._detour and (self._clogged or self._diverted) else None
-        self._diverted = detour is not None
-        counter = PortCounter(THREAD)
+        if self._diverted != (detour is not None):
+            self._diverted = not self._diverted
+            self._let_resending_end()
+        counter = PortCounter(THREAD) if self._clogged or detour else None  # Else it only adds delay.
         (detour or self._direct).publish(message)
         # Fast DDS resends on a thread of its own, whose ports may be another topic's fault.
-        own, anyones = counter.take(), self._all_ports.take()
-        self._clogged = self._clogged + 1 if (own if detour else max(own, anyones)) >= CLOG else 0
+        own, anyones = counter.take() if counter else 0, self._all_ports.take()
+        self._clogged = self._clogged + 1 if (own if detour else anyones) >= CLOG else 0
         if self._clogged == CLOGGED_FRAMES:  # Only once, in case a detour is no cure.
             self._open(known=min(own, 1))
         elif self._clogged and self._detour and self._detour.failure:
@@ -97,6 +100,13 @@ class Route:
     def close(self) -> None:
         if self._detour:
             self._detour.close()
+
+    def _let_resending_end(self) -> None:
+        """Or a frame that one publisher is still mending could arrive after the other's newer ones."""
+        for _ in range(RESEND_LOOKS):
+            time.sleep(LOOK_PERIOD)
+            if not self._all_ports.take():
+                return
 
     def _open(self, known: int) -> None:
         if self._diverted or not (self._detour and self._detour.is_alive()):

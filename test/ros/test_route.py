@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -132,6 +133,21 @@ def test_frames_go_around_once_all_others_are_discovered_and_return_with_the_las
     topic.discover(detour, 3)
     assert (topic.send(), topic.finding) == (topic.direct, None)
     wait_for(lambda: detour.closed)
+
+
+@pytest.mark.parametrize(("resends", "waits"), [(0, 1), (3, 4), (100, route.RESEND_LOOKS)])
+def test_the_first_frame_to_go_around_waits_for_resending_to_end(topic, monkeypatch, resends, waits):
+    detour, slept = topic.clog(topic.direct), []
+    topic.discover(detour, 2)
+
+    def sleep(seconds):
+        assert not detour.sent
+        write_elsewhere(len(slept) < resends)
+        slept.append(seconds)
+
+    monkeypatch.setattr(route, "time", SimpleNamespace(sleep=sleep, monotonic=time.monotonic))
+    assert [topic.send(), topic.send()] == [detour, detour]
+    assert len(slept) == waits
 
 
 def test_a_detour_ends_with_the_lease_even_if_frames_have_stopped(topic):
