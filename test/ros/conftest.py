@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parent))  # For ros_rig and camera_messages.
+sys.path.insert(0, str(Path(__file__).parent))  # For ros_rig, camera_messages and waiting.
 
 
 @pytest.fixture(scope="session")

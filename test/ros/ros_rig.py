@@ -21,23 +21,13 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
+from waiting import PATIENCE, until
 
 from watermamba_ros.images import stamp_seconds
 
 HERE = Path(__file__).parent
 OK, WARN, ERROR = 0, 1, 2
-PATIENCE = 30.0  # Only a failing test waits this long.
 BUILD_PATIENCE = 180.0
-
-
-def until(condition, meanwhile=lambda: None, timeout=PATIENCE, period=0.03):
-    """The first true value of `condition()`, doing `meanwhile()` between tries."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        meanwhile()
-        time.sleep(period)
-    return value
 
 
 def stay_on_loopback():

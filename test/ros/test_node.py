@@ -10,8 +10,9 @@ pytest.importorskip("rclpy")
 from camera_messages import compressed, distance, image, samples, scene
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import ReliabilityPolicy
-from ros_rig import ERROR, OK, WARN, until
+from ros_rig import ERROR, OK, WARN
 from sensor_msgs.msg import CompressedImage
+from waiting import until
 
 from watermamba import Enhancer
 from watermamba_ros.images import stamp_seconds, to_frame

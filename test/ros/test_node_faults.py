@@ -11,7 +11,8 @@ pytest.importorskip("rclpy")
 
 import rclpy
 from camera_messages import distance, image, scene
-from ros_rig import BUILD_PATIENCE, ERROR, OK, WARN, until
+from ros_rig import BUILD_PATIENCE, ERROR, OK, WARN
+from waiting import until
 
 from watermamba_ros.images import stamp_seconds, to_frame
 

@@ -9,8 +9,9 @@ import pytest
 pytest.importorskip("rclpy")
 
 from camera_messages import compressed, scene
-from ros_rig import OK, WARN, until
+from ros_rig import OK, WARN
 from sensor_msgs.msg import CompressedImage
+from waiting import until
 
 from watermamba_ros.launching.environment import PROFILE_VARIABLES, for_viewer
 from watermamba_ros.route import CLOG

@@ -6,7 +6,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from camera_messages import image, scene
-from ros_rig import until
+from waiting import until
 
 from watermamba_ros import participants, shared_memory
 from watermamba_ros.participants import Participants

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from waiting import until
 
 from watermamba_ros import route
 from watermamba_ros.ports import THREAD
@@ -41,13 +42,6 @@ class Publisher:
         return self.subscribers
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.001)
-
-
 class Topic:
     """Three subscribers. Each detour starts without having discovered any."""
 
@@ -73,12 +67,12 @@ class Topic:
         count, publisher.writes = len(self.detours), CLOG
         for _ in range(CLOGGED_FRAMES):
             assert self.send() is publisher
-        wait_for(lambda: len(self.detours) > count)
+        until(lambda: len(self.detours) > count)
         return self.detours[-1]
 
     def discover(self, detour, subscribers):
         detour.subscribers, looks = subscribers, detour.looks
-        wait_for(lambda: detour.looks > looks + 1)
+        until(lambda: detour.looks > looks + 1)
 
 
 @pytest.fixture
@@ -115,7 +109,7 @@ def test_a_clog_that_may_be_another_topics_waits_for_discovery_to_settle(topic, 
     for _ in range(CLOGGED_FRAMES):
         write_elsewhere(CLOG)
         topic.send()
-    wait_for(lambda: topic.detours)
+    until(lambda: topic.detours)
     topic.discover(topic.detours[0], 2)
     for _ in range(CLOGGED_FRAMES + 2):
         write_elsewhere(CLOG)
@@ -132,7 +126,7 @@ def test_frames_go_around_once_all_others_are_discovered_and_return_with_the_las
     topic.direct.writes = 0
     topic.discover(detour, 3)
     assert (topic.send(), topic.finding) == (topic.direct, None)
-    wait_for(lambda: detour.closed)
+    until(lambda: detour.closed)
 
 
 @pytest.mark.parametrize(("resends", "waits"), [(0, 1), (3, 4), (100, route.RESEND_LOOKS)])
@@ -153,7 +147,7 @@ def test_the_first_frame_to_go_around_waits_for_resending_to_end(topic, monkeypa
 def test_a_detour_ends_with_the_lease_even_if_frames_have_stopped(topic):
     detour = topic.clog(topic.direct)
     topic.direct.subscribers = detour.subscribers = 2
-    wait_for(lambda: detour.closed)
+    until(lambda: detour.closed)
     assert topic.send() is topic.direct
 
 
@@ -184,7 +178,7 @@ def test_a_detour_that_clogs_is_replaced(topic):
 def test_a_clog_that_no_detour_cures_is_tried_once(topic):
     detour = topic.clog(topic.direct)
     detour.subscribers = 3
-    wait_for(lambda: topic.send() is topic.direct and detour.closed)
+    until(lambda: topic.send() is topic.direct and detour.closed)
     assert [topic.send() for _ in range(5)] == [topic.direct] * 5
     topic.route.close()
     assert topic.detours == [detour]
@@ -193,7 +187,7 @@ def test_a_clog_that_no_detour_cures_is_tried_once(topic):
 def test_a_detour_that_cannot_open_is_reported_while_the_clog_lasts(topic):
     topic.error = RuntimeError("no room")
     topic.clog(topic.direct)
-    wait_for(lambda: topic.send() is topic.direct and topic.finding)
+    until(lambda: topic.send() is topic.direct and topic.finding)
     assert topic.finding.text.endswith("cannot go around it: no room")
     topic.direct.writes = 0
     assert (topic.send(), topic.finding) == (topic.direct, None)

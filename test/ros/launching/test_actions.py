@@ -15,7 +15,8 @@ import yaml
 pytest.importorskip("launch_ros")
 
 from camera_messages import distance, image, scene
-from ros_rig import BUILD_PATIENCE, PATIENCE, until
+from ros_rig import BUILD_PATIENCE
+from waiting import PATIENCE, until
 
 from watermamba_ros.images import to_frame
 

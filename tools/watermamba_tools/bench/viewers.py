@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from watermamba_ros.images import image_fields
 from watermamba_ros.topics import enhanced_topic
 from watermamba_tools.bench.stream import water
@@ -59,7 +57,7 @@ def rows(settings: Settings) -> Iterator[Row]:
     with Rig() as rig:
         found = {name: _ledgers(rig, settings, messages, fault) for name, fault in FAULTS.items()}
     for name, (before, after) in found.items():
-        delays, pause = after.delays_ms(), np.diff(list(after.arrived.values())).max(initial=0)
+        delays, pause = after.delays_ms(), after.longest_gap()
         yield Row(
             f"Median delay beside a viewer that is {name}, {WIDTH} x {HEIGHT} at {RATE} Hz",
             percentile(delays, 50),

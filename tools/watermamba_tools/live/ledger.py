@@ -24,6 +24,10 @@ class Ledger:
         """Of the frames that arrived between the two times."""
         return [1000 * (at - self.sent[stamp]) for stamp, at in self.arrived.items() if since <= at <= until]
 
+    def longest_gap(self, *ends: float) -> float:
+        """The most seconds between one arrival and the next, or one of the `ends`."""
+        return float(np.diff(sorted([*self.arrived.values(), *ends])).max(initial=0))
+
 
 @dataclass
 class Rate:

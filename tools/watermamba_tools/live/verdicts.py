@@ -62,7 +62,7 @@ def judge(record: Record) -> Iterator[Verdict]:
 
 def _flow(traffic: Traffic, record: Record) -> Verdict:
     sent, arrived = len(traffic.good.sent), len(traffic.good.arrived)
-    gap = float(np.diff(sorted([record.start, *traffic.good.arrived.values(), record.end])).max())
+    gap = traffic.good.longest_gap(record.start, record.end)
     share = arrived / max(sent, 1)
     figures = (
         f"{arrived} of {sent} frames ({share:.1%}), {traffic.restarts} restarts, longest gap {gap:.1f} s"
