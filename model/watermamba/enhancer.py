@@ -7,13 +7,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from watermamba import backends, grid, weights
+from watermamba import backends, weights
 from watermamba.config import DEFAULT_SMOOTHING
 from watermamba.errors import InferenceError
 from watermamba.frames import Floats, Frame, as_pixels, thumbnail
-from watermamba.grid import Correction
-from watermamba.open_water import scene_share
-from watermamba.smoothing import Smoother
+from watermamba.picture import grid
+from watermamba.picture.grid import Correction
+from watermamba.picture.open_water import scene_share
+from watermamba.picture.smoothing import Smoother
 from watermamba.threads import CORES
 
 

@@ -14,7 +14,7 @@ from watermamba.errors import WeightsError
 from watermamba.files import atomic
 
 if TYPE_CHECKING:
-    from watermamba.network import WaterMamba
+    from watermamba.net.network import WaterMamba
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "pretrained"
@@ -55,7 +55,7 @@ def load(path: Path) -> WaterMamba:
     """The network in a weights file, in float32 and ready for inference."""
     from safetensors.torch import load_file
 
-    from watermamba.network import WaterMamba
+    from watermamba.net.network import WaterMamba
 
     net = WaterMamba(describe(path).config)
     try:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from watermamba import Enhancer, backends, weights
 from watermamba.config import PRESETS
 from watermamba.errors import BackendError, FrameError, InferenceError
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 
 
 def scene(height=90, width=160, seed=0):

@@ -5,9 +5,9 @@ import torch
 import torch.nn.functional as F
 
 from watermamba import scan
-from watermamba.blocks import CCOSS, MSFFN, SCOSS, SOSS, SSM, ChannelScan
 from watermamba.config import PRESETS, Config
-from watermamba.network import WaterMamba, shuffle, unshuffle
+from watermamba.net.blocks import CCOSS, MSFFN, SCOSS, SOSS, SSM, ChannelScan
+from watermamba.net.network import WaterMamba, shuffle, unshuffle
 
 CONFIG = Config(state=4)
 

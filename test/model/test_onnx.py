@@ -15,7 +15,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watermamba import export, weights
+from watermamba import weights
 from watermamba.backends import cache
 from watermamba.backends.agreement import levels_apart, probe_image
 from watermamba.backends.onnx_runner import OnnxRunner
@@ -23,7 +23,8 @@ from watermamba.backends.torch_runner import CpuRunner
 from watermamba.config import PRESETS, Config
 from watermamba.errors import BackendError, WeightsError
 from watermamba.files import cache_dir
-from watermamba.network import WaterMamba
+from watermamba.net import export
+from watermamba.net.network import WaterMamba
 from watermamba.scan import best_scan, chunked
 
 TINY = Config(head="grid", size=8, patch=4, widths=(4,), state=2, ccoss=False, msffn=False)
@@ -147,7 +148,7 @@ def test_new_code_exports_again(tiny, tmp_path, monkeypatch):
     package = shutil.copytree(cache.PACKAGE, tmp_path / "code", ignore=shutil.ignore_patterns("pretrained"))
     monkeypatch.setattr(cache, "PACKAGE", package)
     start(tiny)
-    with (package / "blocks.py").open("a") as source:
+    with (package / "net" / "blocks.py").open("a") as source:
         source.write("# changed\n")
     assert start(tiny)
 

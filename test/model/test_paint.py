@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from watermamba.frames import as_pixels
-from watermamba.grid import IDENTITY, LUMA, Correction
-from watermamba.network import apply_grid
-from watermamba.paint_cpu import CpuPainter
+from watermamba.net.network import apply_grid
+from watermamba.picture.grid import IDENTITY, LUMA, Correction
+from watermamba.picture.paint_cpu import CpuPainter
 
 
 def on_cpu(pixels, correction):
@@ -18,13 +18,13 @@ def on_cpu(pixels, correction):
 
 
 def on_cuda(pixels, correction):
-    from watermamba.paint_cuda import CudaPainter
+    from watermamba.picture.paint_cuda import CudaPainter
 
     return CudaPainter(2).prepare(pixels)(correction)
 
 
 def interpreted(pixels, correction):
-    from watermamba.paint_cuda import STORAGE, paint
+    from watermamba.picture.paint_cuda import STORAGE, paint
 
     source = torch.from_numpy(pixels.copy()).view(STORAGE[pixels.itemsize])
     return paint(source, *correction.in_levels(pixels)).numpy().view(pixels.dtype)

@@ -5,7 +5,7 @@ triton = pytest.importorskip("triton")
 from triton.backends.compiler import GPUTarget  # noqa: E402
 from triton.compiler import ASTSource  # noqa: E402
 
-from watermamba import paint_kernel  # noqa: E402
+from watermamba.picture import paint_kernel  # noqa: E402
 from watermamba.scan import gpu_kernels  # noqa: E402
 
 INTEGERS = [*gpu_kernels.SIZES, "height", "width", "cells", "detail_cells"]

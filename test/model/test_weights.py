@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 from watermamba import weights
 from watermamba.config import PRESETS, Config
 from watermamba.errors import WeightsError
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 
 TINY = Config(size=8, widths=(4, 8), state=2)
 

@@ -1,8 +1,8 @@
 import onnx
 from typer.testing import CliRunner
 
-from watermamba import export
 from watermamba.errors import BackendError
+from watermamba.net import export
 from watermamba_tools.cli import app
 
 

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from watermamba import weights
 from watermamba.config import PRESETS
 from watermamba.errors import WeightsError
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 from watermamba_train.augment import Dice, synthesise
 from watermamba_train.distil import Teachers
 from watermamba_train.learner import Learner

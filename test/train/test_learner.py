@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 from watermamba_train.learner import Learner
 from watermamba_train.recipe import load
 

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from watermamba import weights
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 
 
 class Teachers:

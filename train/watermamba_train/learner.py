@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from watermamba import scan
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 from watermamba_train.losses import loss
 from watermamba_train.recipe import Recipe
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from watermamba import weights
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 from watermamba_train import recipe as recipes
 from watermamba_train.augment import Dice, augment, synthesise
 from watermamba_train.data import Dataset

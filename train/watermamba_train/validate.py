@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 from watermamba_train.data import Dataset
 from watermamba_train.losses import psnr, ssim
 from watermamba_train.recipe import Recipe

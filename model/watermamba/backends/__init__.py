@@ -15,8 +15,8 @@ from watermamba.errors import BackendError, WeightsError
 
 if TYPE_CHECKING:
     from watermamba.frames import Floats
-    from watermamba.paint_cpu import CpuPainter
-    from watermamba.paint_cuda import CudaPainter
+    from watermamba.picture.paint_cpu import CpuPainter
+    from watermamba.picture.paint_cuda import CudaPainter
 
 BACKENDS = ("auto", "torch", "onnxruntime", "tensorrt")
 
@@ -106,11 +106,11 @@ def start(backend: str, path: Path, threads: int, on_status: Callable[[str], Non
 
 def painter(runner: Runner, threads: int) -> CpuPainter | CudaPainter:
     """What applies corrections to frames: the GPU, if the network is there and Triton's kernel works."""
-    from watermamba.paint_cpu import CpuPainter
+    from watermamba.picture.paint_cpu import CpuPainter
 
     if runner.on_gpu and find_spec("triton"):
         try:
-            from watermamba.paint_cuda import CudaPainter
+            from watermamba.picture.paint_cuda import CudaPainter
 
             return CudaPainter(threads)
         except Exception as error:  # as above

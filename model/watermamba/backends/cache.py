@@ -18,7 +18,14 @@ from watermamba.files import atomic, cache_dir
 T = TypeVar("T")
 
 PACKAGE = Path(__file__).parents[1]
-GRAPH_SOURCES = ("config.py", "blocks.py", "network.py", "export.py", "scan/chunked.py", "scan/directions.py")
+GRAPH_SOURCES = (
+    "config.py",
+    "net/blocks.py",
+    "net/network.py",
+    "net/export.py",
+    "scan/chunked.py",
+    "scan/directions.py",
+)
 """The code that decides what an exported model computes. A change to any of it is a new version."""
 NO_CACHE = (OSError, RuntimeError)
 """A folder that is closed to this user, or a user with no home, as in many containers."""
@@ -61,7 +68,7 @@ def cached_onnx(path: Path, threads: int, on_status: Callable[[str], None], load
 
     def build() -> bytes:
         on_status("exporting the network to ONNX")
-        from watermamba.export import export
+        from watermamba.net.export import export
 
         net = weights.load(path)
         if onnx_key(path) != key:  # training replaces its file as it goes

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from watermamba.blocks import Conv
-from watermamba.network import WaterMamba
+from watermamba.net.blocks import Conv
+from watermamba.net.network import WaterMamba
 
 
 class Taps(nn.Module):

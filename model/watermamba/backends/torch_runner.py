@@ -12,7 +12,7 @@ from watermamba.backends.agreement import TOLERANCE, levels_apart, probe_image
 from watermamba.backends.compiled import compiled
 from watermamba.backends.cuda_graph import HostGraph
 from watermamba.errors import BackendError
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 
 
 def _load(path: Path, scan_name: str, device: str) -> WaterMamba:

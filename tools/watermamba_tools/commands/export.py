@@ -17,8 +17,8 @@ def command(
         raise typer.BadParameter(f"{output} does not end in .onnx", param_hint="OUTPUT")
 
     from watermamba import weights
-    from watermamba.export import export
     from watermamba.files import atomic
+    from watermamba.net.export import export
 
     exported = export(weights.load(weights.locate(model)))
     with atomic(output) as partial:

@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from watermamba.blocks import SCOSS, SSM, Conv, Residual
 from watermamba.config import Config
+from watermamba.net.blocks import SCOSS, SSM, Conv, Residual
 from watermamba.scan import Scan
 
 TAIL = 0.0045

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from watermamba.frames import Floats, Frame
-from watermamba.grid import Correction
+from watermamba.picture.grid import Correction
 from watermamba.threads import kernel, spread
 
 PIXELS_PER_THREAD = 150_000

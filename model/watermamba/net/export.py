@@ -12,7 +12,7 @@ from watermamba import scan
 from watermamba.backends.agreement import TOLERANCE, levels_apart, probe_image
 from watermamba.backends.onnx_session import INPUT, OUTPUT, Session
 from watermamba.errors import BackendError
-from watermamba.network import WaterMamba
+from watermamba.net.network import WaterMamba
 from watermamba.scan import chunked
 
 OPSET = 17

@@ -7,11 +7,11 @@ import torch
 import triton
 from torch import Tensor
 
-from watermamba import paint_kernel
 from watermamba.errors import BackendError
 from watermamba.frames import Floats, Frame, as_pixels
-from watermamba.grid import IDENTITY, Correction
-from watermamba.paint_cpu import CpuPainter
+from watermamba.picture import paint_kernel
+from watermamba.picture.grid import IDENTITY, Correction
+from watermamba.picture.paint_cpu import CpuPainter
 from watermamba.threads import spread_behind
 
 BLOCK = 512
