@@ -16,8 +16,7 @@ from watermamba_ros import source
 from watermamba_ros.findings import Finding, Level, News
 from watermamba_ros.health import Health
 from watermamba_ros.images import stamp_seconds
-from watermamba_ros.output import Output, RawOutput
-from watermamba_ros.participants import Participants
+from watermamba_ros.output import Output
 from watermamba_ros.topics import COMPRESSED, output_topics
 
 INPUT_DEPTH = 5  # Covers a busy moment of the executor; the worker still takes only the newest frame.
@@ -25,15 +24,13 @@ DISCOVERY = 2.0  # Seconds after the start in which an empty graph means nothing
 
 
 class Camera:
-    def __init__(
-        self, node: LifecycleNode, name: str, overrides: dict[str, Any], participants: Participants
-    ) -> None:
+    def __init__(self, node: LifecycleNode, name: str, overrides: dict[str, Any]) -> None:
         self._node = node
         self._name = name
         self.topic = node.resolve_topic_name(name)
         self.overrides = overrides
         self.health = Health()
-        self.raw = RawOutput(node, output_topics(self.topic).raw, participants, self.health)
+        self.raw = Output(node, Image, output_topics(self.topic).raw)
         # From the raw output's final name, so that remapping it takes its sibling along.
         self.jpeg = Output(node, CompressedImage, self.raw.topic + COMPRESSED)
         self._publishers: list[source.Link] = []

@@ -23,7 +23,6 @@ from watermamba_ros.findings import Finding, Level
 from watermamba_ros.health import SILENCE
 from watermamba_ros.model import Model, describe_error
 from watermamba_ros.parameters import Parameters
-from watermamba_ros.participants import Participants
 from watermamba_ros.pipeline import Pipeline
 from watermamba_ros.process import EXIT_FAULT, EXIT_SETUP, NAME, SettingError
 from watermamba_ros.topics import clash
@@ -42,7 +41,6 @@ class EnhanceNode(LifecycleNode):
         logging.getLogger("watermamba").handlers = [_ToRosLog(self)]
         self._model: Model | None = None
         self._worker: Worker | None = None
-        self._participants = Participants(self)
         self._cameras: list[Camera] = []
         self._groups: list[tuple[Pipeline, list[Camera]]] = []
         self._active = False
@@ -121,7 +119,7 @@ class EnhanceNode(LifecycleNode):
         except RuntimeError as error:
             raise SettingError(f"{name!r} is not a topic name: {error}") from None
         overrides = self._options.camera_overrides(topic)
-        self._cameras.append(Camera(self, name, overrides, self._participants))
+        self._cameras.append(Camera(self, name, overrides))
         return self._cameras[-1]
 
     def _poll(self) -> None:

@@ -9,18 +9,16 @@ import pytest
 pytest.importorskip("rclpy")
 
 from camera_messages import compressed, scene
-from ros_rig import OK, WARN
+from ros_rig import OK
 from sensor_msgs.msg import CompressedImage
 from waiting import until
 
 from watermamba_ros.launching.environment import PROFILE_VARIABLES, for_viewer
-from watermamba_ros.route import CLOG
 from watermamba_tools.live import loopback
 from watermamba_tools.live.process import NodeProcess
 
 CONFIG = Path(__file__).parents[2] / "config"
 HD = compressed(scene(1280, 720), "jpeg")  # Small on the way in, as this process has no large segment.
-ENCLAVE = "/vehicle/vision"
 EYES = ("front", "down")
 
 
@@ -29,7 +27,7 @@ class Dive:
 
     def __init__(self, rig):
         self.rig = rig
-        self.node = rig.start("--enclave", ENCLAVE, cameras=[f"{eye}/image_raw" for eye in EYES]).ready()
+        self.node = rig.start(cameras=[f"{eye}/image_raw" for eye in EYES]).ready()
         self.cameras = [rig.camera(f"{eye}/image_raw", CompressedImage) for eye in EYES]
         self.viewers = [rig.viewer(f"{eye}/image_enhanced") for eye in EYES]
         for camera, viewer in zip(self.cameras, self.viewers, strict=True):
@@ -44,14 +42,9 @@ class Dive:
             del viewer.messages[:count]
 
     def flow(self, frames=8):
-        """Sends until each viewer has that many more. Returns the ports that the node created for each."""
-
-        def writes():
-            return int(Path(f"/proc/{self.node.process.pid}/io").read_text().split()[7])
-
-        before, goal = writes(), [len(stamps) + frames for stamps in self.stamps]
+        """Sends until each viewer has that many more."""
+        goal = [len(stamps) + frames for stamps in self.stamps]
         until(lambda: all(len(got) >= due for got, due in zip(self.stamps, goal, strict=True)), self.send)
-        return (writes() - before) / frames / len(EYES)
 
     def other_viewer(self, eye="front"):
         """Its process, and a count of its frames."""
@@ -65,11 +58,6 @@ class Dive:
 
         until(frames, self.send)
         return process, frames
-
-    def detours(self):
-        """The enclave of each of the node's extra participants."""
-        known = self.rig.ros.node.get_node_names_and_namespaces_with_enclaves()
-        return [at for name, space, at in known if space == self.rig.namespace and "_detour_" in name]
 
     def status(self, wanted, eye="front"):
         return self.rig.status(f"{eye}/image_raw", wanted, self.send)
@@ -100,38 +88,8 @@ def test_a_viewer_stuck_in_its_callback_holds_nothing_up(dive):
     os.kill(process.pid, signal.SIGUSR2)
     dive.flow()
     seen = frames()
-    assert dive.flow(40) < CLOG  # Far more frames than any queue on the way to it holds.
+    dive.flow(40)  # Far more frames than any queue on the way to it holds.
     assert frames() == seen
-    assert not dive.detours()
-
-
-def test_frames_go_around_suspended_viewers_which_may_come_back(dive):
-    others = [dive.other_viewer(eye) for eye in EYES]
-    suspend(dive, *(process for process, _ in others))
-    for eye in EYES:
-        assert dive.status("Frames go around it", eye).level == WARN
-    assert dive.flow() < CLOG
-    assert set(dive.detours()) == {ENCLAVE}
-    assert all(len(set(stamps)) == len(stamps) for stamps in dive.stamps)
-
-    for process, frames in others:
-        seen = frames()
-        os.kill(process.pid, signal.SIGCONT)
-        until(lambda frames=frames, seen=seen: frames() > seen + 3, dive.send)
-    until(lambda: not dive.detours(), dive.send)
-    assert dive.flow() < CLOG
-    dive.status(lambda status: status.level == OK)
-
-
-def test_a_killed_viewer_costs_nothing_long_before_dds_drops_it(dive):
-    process, _ = dive.other_viewer()
-    suspend(dive, process)
-    os.kill(process.pid, signal.SIGKILL)
-    until(dive.detours, dive.send)
-    until(lambda: dive.flow() < CLOG)
-    assert dive.rig.ros.node.count_subscribers(dive.rig.topic("front/image_enhanced")) == 2
-    assert dive.node.change("deactivate") and dive.node.change("cleanup")
-    until(lambda: not dive.detours())
 
 
 def test_the_viewers_profile_has_it_dropped_early_and_found_again(dive, monkeypatch):
@@ -141,8 +99,7 @@ def test_the_viewers_profile_has_it_dropped_early_and_found_again(dive, monkeypa
     topic = dive.rig.topic("front/image_enhanced")
     suspend(dive, process)
     until(lambda: dive.rig.ros.node.count_subscribers(topic) == 1, timeout=15)  # The default lease is 20 s.
-    assert dive.flow() < CLOG
-    assert not dive.detours()
+    dive.flow()
     seen = frames()
     os.kill(process.pid, signal.SIGCONT)
     until(lambda: frames() > seen + 3, dive.send)
