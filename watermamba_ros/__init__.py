@@ -1,1 +1,1 @@
-"""WaterMamba's ROS 2 node. Its conversions, topic names and decisions need no rclpy."""
+"""WaterMamba's ROS 2 node."""

@@ -13,11 +13,11 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import CompressedImage, Image
 
 from watermamba_ros import source
+from watermamba_ros.feed.images import stamp_seconds
+from watermamba_ros.feed.topics import COMPRESSED, output_topics
 from watermamba_ros.findings import Finding, Level, News
 from watermamba_ros.health import Health
-from watermamba_ros.images import stamp_seconds
 from watermamba_ros.output import Output
-from watermamba_ros.topics import COMPRESSED, output_topics
 
 INPUT_DEPTH = 5  # Covers a busy moment of the executor; the worker still takes only the newest frame.
 DISCOVERY = 2.0  # Seconds after the start in which an empty graph means nothing yet.

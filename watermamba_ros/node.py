@@ -19,13 +19,13 @@ from rclpy.signals import SignalHandlerOptions
 
 from watermamba import weights
 from watermamba_ros.camera import Camera
+from watermamba_ros.feed.topics import clash
 from watermamba_ros.findings import Finding, Level
 from watermamba_ros.health import SILENCE
 from watermamba_ros.model import Model, describe_error
 from watermamba_ros.parameters import Parameters
 from watermamba_ros.pipeline import Pipeline
 from watermamba_ros.process import EXIT_FAULT, EXIT_SETUP, NAME, SettingError
-from watermamba_ros.topics import clash
 from watermamba_ros.worker import Worker
 
 POLL_PERIOD = 0.2  # Seconds between looks at the graph, which Humble cannot report changes of.

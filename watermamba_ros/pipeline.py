@@ -9,11 +9,11 @@ import numpy as np
 
 from watermamba.errors import FrameError, InferenceError
 from watermamba.frames import Frame
+from watermamba_ros.feed.images import image_fields, jpeg_fields, stamp_seconds, to_8bit, to_frame
+from watermamba_ros.feed.pairing import Pairing
 from watermamba_ros.findings import Finding, Level
 from watermamba_ros.health import SILENCE, Health
-from watermamba_ros.images import image_fields, jpeg_fields, stamp_seconds, to_8bit, to_frame
 from watermamba_ros.model import Model
-from watermamba_ros.pairing import Pairing
 from watermamba_ros.rate_cap import RateCap
 from watermamba_ros.settings import Settings
 from watermamba_ros.worker import Worker

@@ -6,9 +6,9 @@ from typing import Any
 
 from watermamba.backends import BACKENDS
 from watermamba.config import DEFAULT_SMOOTHING
-from watermamba_ros.images import ENCODINGS
+from watermamba_ros.feed.images import ENCODINGS
+from watermamba_ros.feed.topics import DEFAULT_CAMERAS, camera_groups, topic_list
 from watermamba_ros.process import SettingError
-from watermamba_ros.topics import DEFAULT_CAMERAS, camera_groups, topic_list
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from watermamba_ros.feed.images import VIDEO_ADVICE
+from watermamba_ros.feed.topics import COMPRESSED
 from watermamba_ros.findings import Finding, Level
-from watermamba_ros.images import VIDEO_ADVICE
-from watermamba_ros.topics import COMPRESSED
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"

@@ -23,7 +23,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 from waiting import PATIENCE, until
 
-from watermamba_ros.images import stamp_seconds
+from watermamba_ros.feed.images import stamp_seconds
 
 HERE = Path(__file__).parent
 OK, WARN, ERROR = 0, 1, 2

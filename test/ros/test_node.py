@@ -15,7 +15,7 @@ from sensor_msgs.msg import CompressedImage
 from waiting import until
 
 from watermamba import Enhancer
-from watermamba_ros.images import stamp_seconds, to_frame
+from watermamba_ros.feed.images import stamp_seconds, to_frame
 from watermamba_ros.settings import RULES
 
 BGR = scene()

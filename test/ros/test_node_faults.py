@@ -14,7 +14,7 @@ from camera_messages import distance, image, scene
 from ros_rig import BUILD_PATIENCE, ERROR, OK, WARN
 from waiting import until
 
-from watermamba_ros.images import stamp_seconds, to_frame
+from watermamba_ros.feed.images import stamp_seconds, to_frame
 
 BGR = scene()
 FRAME = image(BGR)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watermamba_ros.pairing import MAX_WAITING, Pairing
+from watermamba_ros.feed.pairing import MAX_WAITING, Pairing
 from watermamba_ros.rate_cap import RateCap
 from watermamba_ros.worker import Worker
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from watermamba_ros.feed.topics import DEFAULT_CAMERAS, camera_groups, output_topics, topic_list
 from watermamba_ros.process import SettingError
-from watermamba_ros.topics import DEFAULT_CAMERAS, camera_groups, output_topics, topic_list
 
 SECTION = "ros__parameters"
 PLAYER_DELAY = 2  # Seconds for the node to find the player's topics and subscribe.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from watermamba_ros.topics import COMPRESSED, output_topics
+from watermamba_ros.feed.topics import COMPRESSED, output_topics
 
 
 class Pane(NamedTuple):

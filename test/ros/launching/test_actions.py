@@ -18,7 +18,7 @@ from camera_messages import distance, image, scene
 from ros_rig import BUILD_PATIENCE
 from waiting import PATIENCE, until
 
-from watermamba_ros.images import to_frame
+from watermamba_ros.feed.images import to_frame
 
 ROOT = Path(__file__).parents[3]
 # Includes a launch file in a namespace, as a vehicle's own does.

@@ -8,7 +8,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2.metadata import parse_qos
 from rosbags.typesys import Stores, get_typestore
 
-from watermamba_ros.images import image_fields, jpeg_fields
+from watermamba_ros.feed.images import image_fields, jpeg_fields
 
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 START, STEP = 1_700_000_000 * 10**9, 40_000_000

@@ -24,7 +24,7 @@ from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 from rosbags.rosbag2 import Reader
 
-from watermamba_ros.images import stamp_seconds, to_8bit, to_frame
+from watermamba_ros.feed.images import stamp_seconds, to_8bit, to_frame
 from watermamba_tools.media import open_recording
 
 FRONT, DOWN = "/front/image_enhanced", "/down/image_enhanced/compressed"

@@ -10,7 +10,7 @@ import numpy as np
 
 from watermamba import Enhancer
 from watermamba.frames import Frame
-from watermamba_ros import images
+from watermamba_ros.feed import images
 from watermamba_tools.bench.stream import water
 from watermamba_tools.bench.timing import Row, Settings, race
 

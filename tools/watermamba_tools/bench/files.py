@@ -21,7 +21,7 @@ from rosbags.typesys import Stores, get_typestore
 from watermamba import Enhancer
 from watermamba.frames import Frame
 from watermamba_ros import settings as node
-from watermamba_ros.images import image_fields, jpeg_fields, to_frame
+from watermamba_ros.feed.images import image_fields, jpeg_fields, to_frame
 from watermamba_tools.bench.stream import water
 from watermamba_tools.bench.timing import Row, Settings, race
 from watermamba_tools.enhance import plan

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from watermamba import Enhancer
 from watermamba.frames import Frame
-from watermamba_ros.images import image_fields
+from watermamba_ros.feed.images import image_fields
 from watermamba_tools.bench.stream import water
 from watermamba_tools.bench.timing import Row, Settings, race
 from watermamba_tools.live import require_ros

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from watermamba_ros.images import image_fields
-from watermamba_ros.topics import enhanced_topic
+from watermamba_ros.feed.images import image_fields
+from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_tools.bench.stream import water
 from watermamba_tools.bench.timing import Row, Settings
 from watermamba_tools.live import require_ros

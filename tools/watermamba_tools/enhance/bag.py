@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from watermamba import Enhancer
 from watermamba.errors import FrameError, InferenceError
+from watermamba_ros.feed.topics import clash, enhanced_topic
 from watermamba_ros.settings import Settings
-from watermamba_ros.topics import clash, enhanced_topic
 from watermamba_tools.enhance.bag_output import BagOutput
 from watermamba_tools.enhance.group import Group
 from watermamba_tools.media import MediaError

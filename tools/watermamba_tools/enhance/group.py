@@ -3,7 +3,7 @@
 from functools import partial
 
 from watermamba import Enhancer
-from watermamba_ros.pairing import Pairing
+from watermamba_ros.feed.pairing import Pairing
 from watermamba_ros.settings import Settings
 from watermamba_tools.media.bags import Bag
 from watermamba_tools.media.bags.cameras import Picture

@@ -14,7 +14,7 @@ import cv2
 
 from watermamba.files import atomic
 from watermamba.frames import Frame
-from watermamba_ros.images import image_fields, to_frame
+from watermamba_ros.feed.images import image_fields, to_frame
 from watermamba_tools.live import LiveError
 from watermamba_tools.live.ledger import Tally
 from watermamba_tools.live.peers import message

@@ -13,13 +13,13 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
-from watermamba_ros.topics import COMPRESSED
+from watermamba_ros.feed.topics import COMPRESSED
 
 DEPTH = 5
 
 
 def message(fields: dict[str, Any]) -> Any:
-    """An Image or a CompressedImage, of the fields that `watermamba_ros.images` makes."""
+    """An Image or a CompressedImage, of the fields that `watermamba_ros.feed.images` makes."""
     kind = CompressedImage if "format" in fields else Image
     made = kind(**{name: value for name, value in fields.items() if name != "data"})
     made.data.frombytes(fields["data"])

@@ -13,8 +13,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_ros.settings import DEFAULT_CAMERAS
-from watermamba_ros.topics import enhanced_topic
 from watermamba_tools.live import loopback
 from watermamba_tools.live.ledger import Ledger
 from watermamba_tools.live.peers import Camera, Listener, stamp_of

@@ -7,7 +7,7 @@ from functools import partial
 from threading import Event
 from typing import Any
 
-from watermamba_ros.topics import enhanced_topic
+from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_tools.live import LiveError
 from watermamba_tools.live.peers import Listener, stamp_of
 from watermamba_tools.live.process import NodeProcess

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from watermamba_ros.images import image_fields, jpeg_fields
+from watermamba_ros.feed.images import image_fields, jpeg_fields
 from watermamba_tools.bench.stream import water
 from watermamba_tools.live.peers import Camera, message
 from watermamba_tools.live.verdicts import Traffic

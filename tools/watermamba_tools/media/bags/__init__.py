@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from watermamba.errors import FrameError
-from watermamba_ros.images import VIDEO_ADVICE
-from watermamba_ros.topics import COMPRESSED
+from watermamba_ros.feed.images import VIDEO_ADVICE
+from watermamba_ros.feed.topics import COMPRESSED
 from watermamba_tools.media.bags import metadata
 from watermamba_tools.media.bags.cameras import Overrides, Picture, decode, holds_images
 from watermamba_tools.media.bags.files import ZSTD, bag_files, opened, storage_suffix

@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from watermamba.errors import FrameError
 from watermamba.frames import MAX_PIXELS, Frame
-from watermamba_ros.images import image_fields, jpeg_fields, stamp_seconds, to_frame
+from watermamba_ros.feed.images import image_fields, jpeg_fields, stamp_seconds, to_frame
 from watermamba_ros.settings import RULES
 from watermamba_tools.media.bags.storage import ZSTD_MAGIC, Message, Topic
 

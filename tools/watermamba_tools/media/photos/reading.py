@@ -13,7 +13,7 @@ from PIL.ExifTags import Base as Tag
 
 from watermamba.errors import FrameError
 from watermamba.frames import MAX_PIXELS, Frame, check_size
-from watermamba_ros.picture_size import picture_size
+from watermamba_ros.feed.picture_size import picture_size
 from watermamba_tools.media.orientation import upright
 from watermamba_tools.media.photos.tags import Tags, read_tags
 from watermamba_tools.media.recording import blaming

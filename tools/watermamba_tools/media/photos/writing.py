@@ -16,7 +16,7 @@ from PIL.ExifTags import Base as Tag
 
 from watermamba.errors import FrameError
 from watermamba.frames import Frame
-from watermamba_ros.images import jpeg_fields, to_8bit
+from watermamba_ros.feed.images import jpeg_fields, to_8bit
 from watermamba_tools.media.photos.reading import Photo
 from watermamba_tools.media.photos.tags import DAMAGED_EXIF, EXIF_PREFIX, descriptive
 

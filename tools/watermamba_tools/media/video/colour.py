@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watermamba.frames import Frame
-from watermamba_ros.images import to_8bit
+from watermamba_ros.feed.images import to_8bit
 from watermamba_tools.media.video import yuv
 
 # The numbers of ITU-T H.273, which FFmpeg uses.

@@ -1,6 +1,6 @@
 import pytest
 
-from watermamba_ros.topics import clash, enhanced_topic, output_topics
+from watermamba_ros.feed.topics import clash, enhanced_topic, output_topics
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watermamba.errors import FrameError
-from watermamba_ros.images import ENCODINGS, image_fields, jpeg_fields, stamp_seconds, to_8bit, to_frame
+from watermamba_ros.feed.images import ENCODINGS, image_fields, jpeg_fields, stamp_seconds, to_8bit, to_frame
 
 BGR = scene()
 GREY = samples(BGR, "mono8")
@@ -188,7 +188,7 @@ def test_rosbags_messages_work_both_ways():
 
 
 def test_conversions_and_names_need_neither_ros_nor_torch():
-    code = "import sys, watermamba_ros.images, watermamba_ros.topics; print(*sys.modules)"
+    code = "import sys, watermamba_ros.feed.images, watermamba_ros.feed.topics; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"rclpy", "sensor_msgs", "torch"} & set(modules)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from watermamba.errors import FrameError
 from watermamba.frames import Frame, check_size
-from watermamba_ros.picture_size import picture_size
+from watermamba_ros.feed.picture_size import picture_size
 
 VIDEO_ADVICE = (
     "decode it to images first, with ffmpeg_image_transport's republisher "
