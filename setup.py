@@ -50,6 +50,7 @@ setup(
     extras_require={
         "tools": [
             "av>=17.1",
+            "filelock>=3.12",
             "jinja2>=3",
             "lz4>=4",
             "mcap>=1.2.1",

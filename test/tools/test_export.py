@@ -18,7 +18,8 @@ def test_a_failed_check_leaves_the_old_file(tmp_path, monkeypatch):
     path = tmp_path / "fast.onnx"
     path.write_text("old")
     monkeypatch.setattr(export, "TOLERANCE", -1)
-    assert isinstance(CliRunner().invoke(app, ["export", str(path)]).exception, BackendError)
+    assert "--force" in str(CliRunner().invoke(app, ["export", str(path)]).exception)
+    assert isinstance(CliRunner().invoke(app, ["export", str(path), "--force"]).exception, BackendError)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import yaml
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from watermamba.files import atomic
+from watermamba.files import HIDDEN, atomic, reserved
 from watermamba_train import recipe as recipes
 from watermamba_train.errors import TrainingError
 from watermamba_train.learner import Learner
@@ -17,6 +19,23 @@ from watermamba_train.schedule import Position
 from watermamba_train.split import Split
 
 CHECKPOINT_VERSION = "1"
+DESCRIPTIONS = ("recipe.yaml", "train.txt", "validation.txt")
+
+
+@contextmanager
+def hold_folder(path: Path, leads: bool) -> Iterator[None]:
+    """Makes the folder and, in the process that writes, keeps other runs out of it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TrainingError(f"Cannot make the folder {path}: {error.strerror}") from error
+    if not leads:
+        yield
+        return
+    with reserved(path):
+        for left_by_a_kill in path.glob(f"{HIDDEN}*.safetensors"):
+            left_by_a_kill.unlink()
+        yield
 
 
 class RunFolder:
@@ -25,25 +44,26 @@ class RunFolder:
         self.best = path / "best.safetensors"
         self.last = path / "last.safetensors"
         self.checkpoint = path / "checkpoint.safetensors"
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise TrainingError(f"Cannot make the folder {path}: {error.strerror}") from error
-        # A run keeps a checkpoint from before its first weights until after its last.
-        if not self.checkpoint.exists() and (self.best.exists() or self.last.exists()):
+        if self.checkpoint.exists():  # A run keeps one from before its first weights until after its last.
+            return
+        if self.best.exists() or self.last.exists():
             raise TrainingError(
                 f"{path} holds a finished run. Choose another --out; --init starts from this one's weights."
+            )
+        if taken := [name for name in DESCRIPTIONS if (path / name).exists()]:
+            raise TrainingError(
+                f"{path} already holds {', '.join(taken)}, which a run would replace. Choose another --out."
             )
 
     def describe(self, recipe: recipes.Recipe, split: Split) -> None:
         """Write what --config, --train-list and --validation-list need to repeat the run."""
         values = {"version": recipes.VERSION, **dataclasses.asdict(recipe)}
-        texts = {
-            "recipe.yaml": yaml.safe_dump(values, sort_keys=False),
-            "train.txt": "".join(f"{name}\n" for name in split.train),
-            "validation.txt": "".join(f"{name}\n" for name in split.validation),
-        }
-        for name, text in texts.items():
+        texts = (
+            yaml.safe_dump(values, sort_keys=False),
+            "".join(f"{name}\n" for name in split.train),
+            "".join(f"{name}\n" for name in split.validation),
+        )
+        for name, text in zip(DESCRIPTIONS, texts, strict=True):
             with atomic(self.path / name) as temporary:
                 temporary.write_text(text, encoding="utf-8", errors="surrogateescape")
 

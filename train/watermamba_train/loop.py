@@ -18,7 +18,7 @@ from watermamba_train.augment import Dice, augment, synthesise
 from watermamba_train.data import Dataset
 from watermamba_train.distil import Teachers
 from watermamba_train.errors import TrainingError
-from watermamba_train.folder import RunFolder
+from watermamba_train.folder import RunFolder, hold_folder
 from watermamba_train.learner import Learner
 from watermamba_train.processes import Process, join
 from watermamba_train.report import Report
@@ -50,7 +50,7 @@ def train(job: Job) -> Path:
     """Train, or resume the run in `job.out`. Returns the weights to use."""
     if job.minutes is not None and not job.minutes > 0:
         raise TrainingError(f"--minutes must be above 0, not {job.minutes}.")
-    with join(job.device) as process:
+    with join(job.device) as process, hold_folder(job.out, process.leads):
         return _Run(job, process).finish()
 
 

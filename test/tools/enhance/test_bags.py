@@ -61,6 +61,8 @@ def test_every_form_keeps_its_messages_and_gains_the_streams_frames(
     assert difference(frames(output, DOWN)[0], enhancer(frames(source, "/down/image_raw/compressed")[0])) < 3
     if storage == "ros1":
         assert f"compression={compression or 'none'}".encode() in output.read_bytes()
+        if compression == "lz4":  # The only flags that ROS reads: independent blocks and a checksum.
+            assert output.read_bytes().partition(b"\x04\x22\x4d\x18")[2][0] == 0x64
     else:
         assert everything_in(output) == everything_in(source)
         assert metadata(output)["compression_mode"].lower() == metadata(source)["compression_mode"]

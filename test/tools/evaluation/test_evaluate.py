@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from watermamba import metrics
+from watermamba.files import OutputError
 from watermamba_tools.bench import evaluate as suite
 from watermamba_tools.bench.timing import Settings
 from watermamba_tools.media import MediaError, open_recording
 
 
 def refused(result, words):
-    return isinstance(result.exception, MediaError) and words in str(result.exception)
+    return isinstance(result.exception, MediaError | OutputError) and words in str(result.exception)
 
 
 @pytest.fixture

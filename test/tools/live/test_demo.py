@@ -66,7 +66,7 @@ def test_a_photo_and_the_demos_own_video_are_refused(tmp_path):
     pytest.importorskip("rclpy")
     video, photo = tmp_path / "side_by_side.mp4", tmp_path / "photo.png"
     cv2.imwrite(str(photo), make_video(video, count=1))
-    for source, cause in ((photo, "watermamba enhance"), (video, "write over its input")):
+    for source, cause in ((photo, "watermamba enhance"), (video, "never overwritten")):
         result = CliRunner().invoke(app, ["demo", str(source), "--out", str(tmp_path)])
         assert cause in str(result.exception)
 

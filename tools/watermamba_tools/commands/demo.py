@@ -21,6 +21,7 @@ def command(
     from watermamba_tools.live import LiveError, require_ros
 
     require_ros()
+    from watermamba.files import Output
     from watermamba_tools.live import demo
     from watermamba_tools.live.ledger import percentile
     from watermamba_tools.live.simulated import SimulatedCamera
@@ -30,12 +31,11 @@ def command(
     recording = open_recording(source) if source else SimulatedCamera()
     if not recording.sequences:
         raise LiveError(f"{source} is not a video or a bag. For photos, use `watermamba enhance`")
-    if source and video.exists() and source.samefile(video):
-        raise LiveError(f"the demo would write over its input, {source}. Move it, or choose another --out")
+    outputs = [Output(file, [source] if source else [], force=True) for file in (video, picture)]
 
     remark = "" if source else " (simulated scene)"
     tally = demo.run(
-        recording, video, picture, remark, typer.echo, model=model, backend=backend, threads=threads
+        recording, outputs[0], outputs[1], remark, typer.echo, model=model, backend=backend, threads=threads
     )
     median, slowest = (percentile(tally.delays_ms, share) for share in (50, 99))
     typer.echo(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from watermamba.config import DEFAULT_SMOOTHING
-from watermamba_tools.commands.options import Backend, Model, Threads
+from watermamba_tools.commands.options import Backend, Force, Model, Threads
 from watermamba_tools.messages import printable, say, tell
 
 BAGS = "Bags"
@@ -24,7 +24,7 @@ def command(
     output: Annotated[
         Path, typer.Argument(metavar="OUTPUT", help="One of the same kind, or an .mp4 of a bag's camera.")
     ],
-    force: Annotated[bool, typer.Option("--force", help="Replace the output, but never the input.")] = False,
+    force: Force = False,
     strength: Annotated[float, typer.Option(help="From 0, no change, to 1.")] = 1.0,
     smoothing: Annotated[
         float, typer.Option(help="Seconds over which a video's or a bag's colours are smoothed; 0 for none.")
@@ -69,7 +69,9 @@ def command(
             "threads": threads,
         }
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it, too, removes the partial output.
+    for stop in signal.Signals:  # These, like Ctrl-C, remove the partial output. nohup still holds.
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     overrides = parse_overrides(encoding or (), bit_depth or ())
     recording = open_recording(source, settings.cameras + settings.stereo, overrides)
     job = plan(recording, output, settings, force)

@@ -1,5 +1,6 @@
 """`watermamba evaluate`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,7 @@ def command(
         raise typer.BadParameter(f"{report} does not end in .html", param_hint="--report")
 
     from watermamba import Enhancer
+    from watermamba.files import Output
     from watermamba_ros.settings import Settings
     from watermamba_tools.evaluation import document, page, terminal
     from watermamba_tools.evaluation.inputs import open_inputs
@@ -52,17 +54,18 @@ def command(
     )
     overrides = parse_overrides(encoding or (), bit_depth or ())
     recording, references = open_inputs(path, reference, settings.cameras, overrides)
-    if report:
-        page.check_destination(report, force)
-    enhancer = Enhancer(model, backend, threads=threads, on_status=say)
-    with progress_bar("Scoring", recording.count) as advance:
-        tracks = evaluate(
-            recording, references, enhancer, settings, keep_pictures=bool(report), advance=advance
+    with Output(report, [path], force).writing() if report else nullcontext() as partial:
+        enhancer = Enhancer(model, backend, threads=threads, on_status=say)
+        with progress_bar("Scoring", recording.count) as advance:
+            tracks = evaluate(
+                recording, references, enhancer, settings, keep_pictures=bool(report), advance=advance
+            )
+        against = str(references.path) if references else None
+        evaluation = Evaluation(
+            str(path), against, model, enhancer.backend, strength, smoothing, tracks, recording.problems
         )
-    against = str(references.path) if references else None
-    evaluation = Evaluation(
-        str(path), against, model, enhancer.backend, strength, smoothing, tracks, recording.problems
-    )
+        if partial:
+            partial.write_text(page.render(evaluation), "utf-8")
 
     if as_json:
         typer.echo(document.render(evaluation))
@@ -70,7 +73,6 @@ def command(
         terminal.show(evaluation)
     tell(recording.notes, recording.problems)
     if report:
-        page.write(evaluation, report, force)
         say(f"Wrote {report}")
     if recording.problems and not recording.sequences:
         raise typer.Exit(1)

@@ -5,8 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from watermamba.files import atomic
-from watermamba_tools.enhance.outputs import atomic_folder, check_folder, check_targets, is_within
+from watermamba.files import Output, is_within, resolved
 from watermamba_tools.media import MediaError
 from watermamba_tools.media.bags import Bag, metadata
 from watermamba_tools.media.bags.files import STORAGES, is_packed, opened, pack, storage_suffix
@@ -27,39 +26,40 @@ class BagOutput:
         if bag.path.is_dir() and is_within(path, bag.path):
             raise MediaError(f"{path} is the input, or inside it: choose an output outside {bag.path}")
         fits_one_file = len(bag.files) == 1
+        self._replaced: set[Path] = set()
         if not self._single:
-            self._replaced = self._check_folder(force)
+            self._output = self._folder(force)
         elif storage_suffix(path) == suffix and fits_one_file:
-            check_targets([path], bag.files, force)
+            self._output = Output(path, bag.files, force)
         else:
             choices = f"a folder, or a file that ends in {suffix}" if fits_one_file else "a folder"
             raise MediaError(f"{path} is not the same kind of bag as {bag.path}: name {choices}")
 
-    def _check_folder(self, force: bool) -> set[Path]:
-        """The files of an earlier bag there that the new one does not overwrite."""
-        folder = self._path
-        check_folder(folder)
+    def _folder(self, force: bool) -> Output:
+        folder = resolved(self._path)
         if is_photo(folder) or folder.suffix.lower() in SUFFIXES:
-            raise MediaError(f"{folder}: the output of a bag is a bag, or a video that ends in .mp4")
-        new = {folder / file.name for file in self._bag.files}
-        old = {folder / name for name in metadata.read_metadata(folder).get("relative_file_paths", ())}
-        old = {file for file in old if storage_suffix(file)}
-        check_targets([folder / metadata.NAME, *sorted(new | old)], self._bag.files, force)
-        return old - new
+            raise MediaError(f"{self._path}: the output of a bag is a bag, or a video that ends in .mp4")
+        new = {file.name for file in self._bag.files}
+        listed = metadata.read_metadata(folder).get("relative_file_paths", ())
+        old = {name for name in listed if storage_suffix(Path(name))}
+        self._replaced = {folder / name for name in old - new}  # The rest of an earlier bag there.
+        return Output(self._path, self._bag.files, force, [metadata.NAME, *sorted(new | old)])
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Nothing appears at the output unless the block, which calls `copy` for each file, succeeds."""
         self._tallies: list[metadata.Tally] = []
-        with blaming(f"cannot write {self._path}", *self._kind.errors):
-            with (atomic if self._single else atomic_folder)(self._path) as self._partial:
-                yield
-                if not self._single and self._kind.identifier != "ros1":
-                    metadata.write_metadata(
-                        self._partial, self._bag.metadata, self._kind.identifier, self._tallies
-                    )
-            for file in () if self._single else self._replaced:
-                file.unlink(missing_ok=True)
+        with (
+            self._output.writing() as self._partial,
+            blaming(f"cannot write {self._path}", *self._kind.errors),
+        ):
+            yield
+            if not self._single and self._kind.identifier != "ros1":
+                metadata.write_metadata(
+                    self._partial, self._bag.metadata, self._kind.identifier, self._tallies
+                )
+        for file in self._replaced:
+            file.unlink(missing_ok=True)
 
     def copy(self, file: Path, contents: Contents) -> None:
         """Writes the counterpart of one of the bag's files, with the messages that `contents` gives."""

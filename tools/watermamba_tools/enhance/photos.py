@@ -7,9 +7,8 @@ from pathlib import Path
 
 from watermamba import Enhancer
 from watermamba.errors import WaterMambaError
-from watermamba.files import atomic
+from watermamba.files import Output, is_within, resolved
 from watermamba_ros.settings import Settings
-from watermamba_tools.enhance.outputs import atomic_folder, check_folder, check_targets, is_within
 from watermamba_tools.media import MediaError, video
 from watermamba_tools.media.overlap import in_order, workers
 from watermamba_tools.media.photos import FORMATS, Photos, is_photo
@@ -23,19 +22,18 @@ class PhotosJob:
         self._photos, self._settings, self.output, self.count = photos, settings, output, photos.count
         if photos.path.is_dir():
             self._check_folder()
-            targets = [output / file.relative_to(photos.root) for file in photos.files]
+            names = [file.relative_to(photos.root) for file in photos.files]
+            self._output = Output(output, photos.files, force, names)
         else:
-            self.output = output / photos.path.name if output.is_dir() else output
+            self.output = output / photos.path.name if resolved(output).is_dir() else output
             if not is_photo(self.output):
                 raise MediaError(
                     f"{output} must end in one of {', '.join(FORMATS)}, or be an existing folder"
                 )
-            targets = [self.output]
-        check_targets(targets, photos.files, force)
+            self._output = Output(self.output, photos.files, force)
 
     def _check_folder(self) -> None:
         photos, output = self._photos, self.output
-        check_folder(output)
         if not output.exists() and (is_photo(output) or output.suffix.lower() in video.SUFFIXES):
             raise MediaError(f"{photos.path} is a folder of photos, so {output} must name a folder")
         # An earlier result there cannot be told from originals.
@@ -46,21 +44,16 @@ class PhotosJob:
             )
 
     def run(self, enhancer: Enhancer, advance: Callable[[int], None]) -> int:
-        with blaming(f"cannot write {self.output}"):
+        with self._output.writing() as target:
             if self._photos.path.is_dir():
-                return self._folder(enhancer, advance)
-            data = self._enhanced(enhancer, self._photos.path, self.output.suffix)
-            with atomic(self.output) as file:
-                file.write_bytes(data)
+                return self._folder(enhancer, target, advance)
+            target.write_bytes(self._enhanced(enhancer, self._photos.path, self.output.suffix))
             advance(1)
             return 1
 
-    def _folder(self, enhancer: Enhancer, advance: Callable[[int], None]) -> int:
+    def _folder(self, enhancer: Enhancer, folder: Path, advance: Callable[[int], None]) -> int:
         photos, threads, written = self._photos, workers(self._settings.threads), 0
-        with (
-            atomic_folder(self.output) as folder,
-            in_order(partial(self._mirror, enhancer, folder), photos.files, threads, threads) as problems,
-        ):
+        with in_order(partial(self._mirror, enhancer, folder), photos.files, threads, threads) as problems:
             for problem in problems:
                 photos.problems += [problem] if problem else []
                 written += not problem

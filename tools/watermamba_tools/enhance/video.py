@@ -5,8 +5,8 @@ from pathlib import Path
 
 from watermamba import Enhancer
 from watermamba.errors import WaterMambaError
+from watermamba.files import Output, resolved
 from watermamba_ros.settings import Settings
-from watermamba_tools.enhance.outputs import check_targets
 from watermamba_tools.media import MediaError, Recording, Shot
 from watermamba_tools.media.bags import Bag
 from watermamba_tools.media.overlap import ahead
@@ -17,14 +17,14 @@ from watermamba_tools.media.video import Video, VideoWriter
 class VideoJob:
     def __init__(self, recording: Recording, output: Path, settings: Settings, force: bool) -> None:
         self._recording, self._settings, self.count = recording, settings, recording.count
-        self.output = output / f"{recording.path.stem}.mp4" if output.is_dir() else output
+        self.output = output / f"{recording.path.stem}.mp4" if resolved(output).is_dir() else output
         if self.output.suffix.lower() != ".mp4":
             raise MediaError(f"{output} must end in .mp4, or be an existing folder")
         if isinstance(recording, Bag) and len(recording.cameras) > 1:
             raise MediaError(
                 f"a video shows one camera: choose with --topic from {', '.join(recording.cameras)}"
             )
-        check_targets([self.output], [recording.path], force)
+        self._output = Output(self.output, [recording.path], force)
 
     def run(self, enhancer: Enhancer, advance: Callable[[int], None]) -> int:
         recording, threads, written = self._recording, self._settings.threads, 0
@@ -32,8 +32,7 @@ class VideoJob:
         if like:
             like.threads = threads
         with (
-            blaming(f"cannot write {self.output}"),
-            VideoWriter(self.output, like, threads) as writer,
+            VideoWriter(self._output, like, threads) as writer,
             ahead(recording.shots()) as shots,
             ahead(self._enhanced(enhancer, shots)) as enhanced,
         ):

@@ -2,35 +2,16 @@
 
 import base64
 from importlib.resources import files
-from pathlib import Path
-from tempfile import TemporaryFile
 
 import cv2
 import jinja2
 
-from watermamba.files import atomic
 from watermamba.frames import Frame
-from watermamba_tools.enhance.outputs import check_targets
 from watermamba_tools.evaluation.chart import chart
 from watermamba_tools.evaluation.highlights import Highlight
 from watermamba_tools.evaluation.measures import Measure
 from watermamba_tools.evaluation.track import Evaluation, Track
-from watermamba_tools.media.recording import blaming
 from watermamba_tools.messages import printable
-
-
-def check_destination(path: Path, force: bool) -> None:
-    """Fails before the work, and not after it, if the report may not or cannot be written."""
-    check_targets([path], (), force)
-    with blaming(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=path.parent).close()
-
-
-def write(evaluation: Evaluation, path: Path, force: bool) -> None:
-    check_destination(path, force)
-    with blaming(path), atomic(path) as partial:
-        partial.write_text(render(evaluation), "utf-8")
 
 
 def render(evaluation: Evaluation) -> str:

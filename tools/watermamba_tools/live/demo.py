@@ -7,12 +7,11 @@ competes with the node. The stamps run on from take to take, so the node's smoot
 import time
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import cv2
 
-from watermamba.files import atomic
+from watermamba.files import Output
 from watermamba.frames import Frame
 from watermamba_ros.feed.images import image_fields, to_frame
 from watermamba_tools.live import LiveError
@@ -46,8 +45,8 @@ class _Film:
 
 def run(
     recording: Recording,
-    video: Path,
-    picture: Path,
+    video: Output,
+    picture: Output,
     remark: str,
     say: Callable[[str], object],
     **parameters: object,
@@ -72,6 +71,6 @@ def run(
             say(f"  {tally.sent} frames played")
         if film.picture is None:
             raise LiveError(f"no frame of {recording.path} came out of the node")
-    with atomic(picture) as partial:
+    with picture.writing() as partial:
         partial.write_bytes(cv2.imencode(".jpg", film.picture)[1].tobytes())
     return tally

@@ -7,12 +7,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import lz4.frame
 from rosbags.rosbag1 import Reader, ReaderError, Writer, WriterError
 
 from watermamba_tools.media.bags.storage import Message, Storage, Topic, Write
 
 _CODECS = {b"compression=bz2": Writer.CompressionFormat.BZ2, b"compression=lz4": Writer.CompressionFormat.LZ4}
 _FIRST_CHUNK_WITHIN = 4200  # The bag's header is padded to about 4096 bytes.
+
+
+def _compress_as_roslz4(x: bytes) -> bytes:
+    """ROS reads only this form of LZ4 frame, which is not the one that rosbags writes."""
+    return lz4.frame.compress(
+        x, block_size=lz4.frame.BLOCKSIZE_MAX1MB, block_linked=False, content_checksum=True, store_size=False
+    )
 
 
 class Ros1Storage(Storage):
@@ -55,6 +63,8 @@ class Ros1Storage(Storage):
         writer = Writer(path)
         if self._codec:
             writer.set_compression(self._codec)
+        if self._codec == Writer.CompressionFormat.LZ4:
+            writer.compressor = _compress_as_roslz4
         add = cache(
             writer.add_connection
         )  # A publisher that reconnected appears twice, which rosbags refuses.

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import av
 
-from watermamba.files import atomic
+from watermamba.files import Output
 from watermamba.frames import Frame
 from watermamba_tools.media.recording import MediaError, blaming
 from watermamba_tools.media.video.colour import Colour, to_picture
@@ -24,14 +24,15 @@ MAX_SIDE = 16384
 
 
 class VideoWriter:
-    """A context manager. The file appears at `path` only once it is whole.
+    """A context manager. The file appears only once it is whole; a plain path replaces what is there.
 
     With `like`, the stamps are that video's own, and its sound, colour description and metadata carry
     over. Without, the video starts at the first stamp. Frames are scaled to the size of the first.
     """
 
-    def __init__(self, path: str | Path, like: Video | None = None, threads: int = 0) -> None:
-        self.path, self._like, self._threads = Path(path), like, threads
+    def __init__(self, output: Output | Path, like: Video | None = None, threads: int = 0) -> None:
+        self._target = output if isinstance(output, Output) else Output(output, force=True)
+        self.path, self._like, self._threads = self._target.path, like, threads
         self._colour = like.colour if like else Colour()
         self._rate = like.rate if like else RATE
         # AVI's tick is a whole frame, which leaves no room to reorder them, and raw H.264's is too fine.
@@ -53,7 +54,7 @@ class VideoWriter:
 
     @contextmanager
     def _open(self) -> Iterator[None]:
-        with atomic(self.path) as partial, ExitStack() as self._sources:
+        with self._target.writing() as partial, ExitStack() as self._sources:
             with self._blaming():
                 self._output = av.open(str(partial.absolute()), "w", "mp4", {"movflags": "+faststart"})
             try:
