@@ -68,7 +68,7 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            "enhance_node = watermamba_ros.node:main",
+            "enhance_node = watermamba_ros.main:main",
             "watermamba = watermamba_tools.cli:main",
         ]
     },

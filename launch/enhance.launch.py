@@ -16,9 +16,7 @@ from watermamba_ros.launching.actions import (
 
 def start(context: LaunchContext) -> list[Action]:
     setup = Setup(context)
-    rows = setup.local_panes()
-    variables = setup.variables(1, rows)
-    return [*view(setup, rows, variables), *Enhance(setup).start(variables)]
+    return [*view(setup, setup.local_panes()), Enhance(setup).start()]
 
 
 def generate_launch_description() -> LaunchDescription:

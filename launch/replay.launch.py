@@ -18,11 +18,10 @@ from watermamba_ros.launching.arguments import player_command
 def start(context: LaunchContext) -> list[Action]:
     setup = Setup(context, use_sim_time=True, autostart=True)
     command = player_command(setup.given["bag"], setup.given["rate"], setup.flag("loop"), setup.cameras)
-    rows = setup.local_panes()
-    variables = setup.variables(2, rows)
-    player = ExecuteProcess(cmd=command, env=variables, output="screen", on_exit=[Shutdown()])
-    node = Enhance(setup, once_ready=[player], on_giving_up=[Shutdown()])
-    return [*view(setup, rows, variables, closes=True), *node.start(variables)]
+    environment = setup.publishers_environment(2)  # The player and the node.
+    player = ExecuteProcess(cmd=command, env=environment, output="screen", on_exit=[Shutdown()])
+    node = Enhance(setup, on_giving_up=[Shutdown()])
+    return [*view(setup, setup.local_panes(), closes=True), node.start(), node.once_ready(player)]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -9,7 +9,7 @@ from watermamba_ros.launching.actions import CAMERA_ARGUMENTS, Setup, declare, v
 def start(context: LaunchContext) -> list[Action]:
     setup = Setup(context)
     rows = setup.panes(tether=True, raw=setup.flag("raw"))
-    return view(setup, rows, setup.variables(1, rows), closes=True)
+    return view(setup, rows, closes=True)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -8,7 +8,6 @@ from watermamba import Enhancer, Stream
 from watermamba.errors import FrameError, InferenceError, WaterMambaError
 from watermamba.frames import Frame
 from watermamba_ros.findings import Finding, Level
-from watermamba_ros.process import READY
 from watermamba_ros.settings import Settings
 
 FAILURES_BEFORE_REBUILD = 5  # In a row, over all cameras.
@@ -111,7 +110,7 @@ class Model:
             return
         self._enhancer = enhancer
         self.ever_ready = True
-        self._log(f"Model {settings.model} {READY} {enhancer.backend}")
+        self._log(f"Model {settings.model} is ready on {enhancer.backend}")
 
     def _on_status(self, text: str) -> None:
         self._status = text

@@ -1,21 +1,16 @@
-"""`enhance_node`: the lifecycle node that wires cameras to the model, and its process."""
+"""The lifecycle node that wires cameras to the model."""
 
 import logging
-import os
-import signal
-import sys
 import threading
 import time
 from functools import partial
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.logging import get_logger
-from rclpy.signals import SignalHandlerOptions
 
 from watermamba import weights
 from watermamba_ros.camera import Camera
@@ -25,7 +20,7 @@ from watermamba_ros.health import SILENCE
 from watermamba_ros.model import Model, describe_error
 from watermamba_ros.parameters import Parameters
 from watermamba_ros.pipeline import Pipeline
-from watermamba_ros.process import EXIT_FAULT, EXIT_SETUP, NAME, SettingError
+from watermamba_ros.process import EXIT_FAULT, EXIT_SETUP, NAME, SettingError, announce_ready
 from watermamba_ros.worker import Worker
 
 POLL_PERIOD = 0.2  # Seconds between looks at the graph, which Humble cannot report changes of.
@@ -125,6 +120,8 @@ class EnhanceNode(LifecycleNode):
     def _poll(self) -> None:
         if not (self._model and self._worker):
             return
+        if self._model.ever_ready:
+            announce_ready()
         if self._model.fatal:
             self._give_up(self._model.fatal, EXIT_FAULT if self._model.ever_ready else EXIT_SETUP)
         elif self._worker.fatal:
@@ -183,7 +180,8 @@ class _ToRosLog(logging.Handler):
         self._logger.warning(self.format(record))
 
 
-def _spin(stop: threading.Event) -> int:
+def spin(stop: threading.Event) -> int:
+    """Runs the node until `stop` is set or it gives up, and returns the exit status."""
     try:
         node = EnhanceNode()
     except (SettingError, ParameterException) as error:
@@ -199,28 +197,3 @@ def _spin(stop: threading.Event) -> int:
         executor.shutdown()
         node.destroy_node()
     return node.exit_code or 0
-
-
-def main(args: list[str] | None = None) -> None:
-    # rclpy's own handlers would shut the context down under a worker that is still publishing.
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    try:
-        rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:  # Such as a parameters file that does not parse.
-        get_logger(NAME).fatal(f"Cannot start ROS: {error}")
-        sys.exit(EXIT_SETUP)
-    try:
-        code = _spin(stop)
-    finally:
-        rclpy.shutdown()
-    if any(thread.daemon for thread in threading.enumerate()):
-        # A build or a hung frame is still in native code, which finalising the interpreter would crash.
-        sys.stdout.flush()
-        os._exit(code)
-    sys.exit(code)
-
-
-if __name__ == "__main__":
-    main()

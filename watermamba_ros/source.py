@@ -1,11 +1,13 @@
 """How to subscribe to a camera, judged from who publishes it, and why it may be silent."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from watermamba_ros.feed.images import VIDEO_ADVICE
 from watermamba_ros.feed.topics import COMPRESSED
 from watermamba_ros.findings import Finding, Level
+from watermamba_ros.transport import remedy_for_lost_frames
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
@@ -52,8 +54,5 @@ def explain_absence(publishers: Sequence[Link], image_topics: Iterable[str]) -> 
 
 def transport_remedy(link: Link) -> str:
     """What to do about frames that are published but do not arrive."""
-    remedy = (
-        "give the camera driver a Fast DDS profile with a larger shared-memory segment (this package's "
-        "config/fastdds.xml), run it as the same user as this node, or use its compressed topic"
-    )
+    remedy = f"{remedy_for_lost_frames(os.environ)}, or use the camera's compressed topic"
     return remedy if link.reliable else f"make the camera publish reliable, {remedy}"

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from watermamba import Enhancer, Stream
-from watermamba_ros import model, node
+from watermamba_ros import main, model
 
 FOLDER = Path(sys.argv[1])
 enhance = Stream.__call__
@@ -49,4 +49,4 @@ def enhance_or_fail(stream, frame, stamp):
 
 model.Enhancer = build
 Stream.__call__ = enhance_or_fail
-node.main()
+main.main()

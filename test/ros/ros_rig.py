@@ -108,7 +108,7 @@ class Rig(ExitStack):
 
     def start(self, *ros_args, faulty=False, **parameters):
         """With `faulty`, the files that faulty_node.py describes take effect in `self.folder`."""
-        program = [HERE / "faulty_node.py", self.folder] if faulty else ["-m", "watermamba_ros.node"]
+        program = [HERE / "faulty_node.py", self.folder] if faulty else ["-m", "watermamba_ros.main"]
         return self.enter_context(NodeProcess(self, program, ros_args, {"threads": 1, **parameters}))
 
     def camera(self, name, kind=Image, reliable=True):

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -13,11 +12,9 @@ from ros_rig import OK
 from sensor_msgs.msg import CompressedImage
 from waiting import until
 
-from watermamba_ros.launching.environment import PROFILE_VARIABLES, for_viewer
-from watermamba_tools.live import loopback
+from watermamba_ros.transport import for_viewer
 from watermamba_tools.live.process import NodeProcess
 
-CONFIG = Path(__file__).parents[2] / "config"
 HD = compressed(scene(1280, 720), "jpeg")  # Small on the way in, as this process has no large segment.
 EYES = ("front", "down")
 
@@ -65,11 +62,7 @@ class Dive:
 
 @pytest.fixture
 def dive(rig):
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in loopback.environment(rig.folder).items():
-            if name in PROFILE_VARIABLES:
-                patch.setenv(name, value)
-        dive = Dive(rig)
+    dive = Dive(rig)
     yield dive
     assert dive.node.stop() == 0
     assert "Traceback" not in dive.node.log
@@ -93,7 +86,7 @@ def test_a_viewer_stuck_in_its_callback_holds_nothing_up(dive):
 
 
 def test_the_viewers_profile_has_it_dropped_early_and_found_again(dive, monkeypatch):
-    for name, value in for_viewer(os.environ, CONFIG / "fastdds_viewer.xml", CONFIG / "fastdds.xml").items():
+    for name, value in for_viewer(os.environ).items():
         monkeypatch.setenv(name, value)
     process, frames = dive.other_viewer()
     topic = dive.rig.topic("front/image_enhanced")

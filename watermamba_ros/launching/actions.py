@@ -1,5 +1,6 @@
 """The arguments and actions that the launch files share."""
 
+import asyncio
 import os
 import time
 from collections.abc import Sequence
@@ -9,17 +10,16 @@ from typing import Any
 from uuid import uuid4
 
 import yaml
-from ament_index_python import get_package_share_directory
-from launch.action import Action
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, RegisterEventHandler, Shutdown, TimerAction
-from launch.event_handlers import OnProcessIO
-from launch.launch_context import LaunchContext
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueCoroutine, Shutdown, TimerAction
+from launch.events import IncludeLaunchDescription
 from launch.logging import get_logger, launch_config
 from launch_ros.actions import Node
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
-from watermamba_ros.launching import arguments, environment, restarts, viewing
-from watermamba_ros.process import NAME, PACKAGE, READY
+from watermamba_ros import allocator, shared_memory, transport
+from watermamba_ros.launching import arguments, restarts, viewing
+from watermamba_ros.process import NAME, PACKAGE, READY_FILE, shipped
 
 CAMERA_ARGUMENTS = {
     "cameras": "Image or CompressedImage topics, separated by commas.",
@@ -29,10 +29,6 @@ MODEL_ARGUMENTS = {
     "model": "A preset's name or a weights file.",
     "backend": "auto, torch, onnxruntime or tensorrt.",
 }
-
-
-def shipped(name: str) -> Path:
-    return Path(get_package_share_directory(PACKAGE), "config", name)
 
 
 def declare(parameters: dict[str, str]) -> list[Action]:
@@ -70,7 +66,7 @@ class Setup:
             get_logger(NAME).warning(f"{self.file} sets no parameter for {self.node}")
         self.values |= self.overrides
         self.cameras = arguments.camera_topics(self.values, self.node)
-        self._inherited = dict(os.environ)
+        self.environment = allocator.VARIABLES | dict(os.environ)  # As it is in the including file's scope.
 
     def flag(self, name: str) -> bool:
         return arguments.flag(name, self.given[name])
@@ -83,60 +79,62 @@ class Setup:
         # A namespace of its own, or two topside computers would send each other decoded frames.
         return viewing.panes(self.cameras, f"/{NAME}_view_{uuid4().hex[:8]}", **options)
 
-    def variables(self, processes: int = 1, rows: viewing.Rows = ()) -> dict[str, str]:
-        """The environment for this many processes and the decoders of these rows."""
-        processes += sum(pane.source is not None for row in rows for pane in row)
-        variables, note = environment.for_images(self._inherited, shipped("fastdds.xml"), processes)
-        get_logger(NAME).info(note)
-        return variables
-
-    def viewer_variables(self) -> dict[str, str]:
-        return environment.for_viewer(self._inherited, shipped("fastdds_viewer.xml"), shipped("fastdds.xml"))
+    def publishers_environment(self, processes: int) -> dict[str, str]:
+        """For other programs' publishers of large images, when this many start together."""
+        shared_memory.remove_abandoned_segments()
+        choice = transport.for_publishers(self.environment, processes)
+        get_logger(NAME).info(choice.note)
+        for warning in choice.warnings:
+            get_logger(NAME).warning(warning)
+        return self.environment | choice.variables
 
 
 class Enhance:
     """The node, started again when it ends. Launch's own respawn would loop on a bad set-up."""
 
-    def __init__(
-        self, setup: Setup, once_ready: Sequence[Action] = (), on_giving_up: Sequence[Action] = ()
-    ) -> None:
+    def __init__(self, setup: Setup, on_giving_up: Sequence[Action] = ()) -> None:
         self._setup = setup
-        self._once_ready, self._on_giving_up = list(once_ready), list(on_giving_up)
+        self._on_giving_up = list(on_giving_up)
         self._restarts = restarts.Restarts()
-        self._started, self._ready = time.monotonic(), False
+        self._ready = Path(launch_config.log_dir, f"{NAME}_{uuid4().hex[:8]}.ready").absolute()
+        self._started = time.monotonic()
 
-    def start(self, variables: dict[str, str]) -> list[Action]:
+    def start(self) -> Action:
         files = [self._setup.file]
         if self._setup.overrides:
             files.append(_write(arguments.parameters_text(self._setup.node, self._setup.overrides), ".yaml"))
-        return self._watched(Node, variables, package=PACKAGE, executable="enhance_node", parameters=files)
+        return self._process(Node, package=PACKAGE, executable="enhance_node", parameters=files)
 
-    def _watched(self, kind: type, variables: dict[str, str], **options: Any) -> list[Action]:
-        self._started, self._ready = time.monotonic(), False
-        process = kind(env=variables, output="both", on_exit=self._on_exit, **options)
-        watch = OnProcessIO(target_action=process, on_stdout=self._on_output, on_stderr=self._on_output)
-        return [RegisterEventHandler(watch), process]
+    def once_ready(self, action: Action) -> Action:
+        """Holds the action back until the node's model is ready."""
 
-    def _on_output(self, event: Any) -> list[Action]:
-        if READY.encode() not in event.text:
-            return []
-        self._ready = True
-        actions, self._once_ready = self._once_ready, []
-        return actions
+        async def wait(context: LaunchContext) -> None:
+            while not self._ready.exists():
+                await asyncio.sleep(0.1)
+            await context.emit_event(IncludeLaunchDescription(LaunchDescription([action])))
+
+        return OpaqueCoroutine(coroutine=wait)
+
+    def _process(self, kind: type, **options: Any) -> Action:
+        self._started = time.monotonic()
+        self._ready.unlink(missing_ok=True)
+        environment = self._setup.environment | {READY_FILE: str(self._ready)}
+        return kind(env=environment, output="both", on_exit=self._on_exit, **options)
 
     def _on_exit(self, event: Any, context: LaunchContext) -> list[Action]:
         if context.is_shutdown:
             return []
-        if reason := self._restarts.refusal(event.returncode, time.monotonic() - self._started, self._ready):
+        seconds = time.monotonic() - self._started
+        if reason := self._restarts.refusal(event.returncode, seconds, self._ready.exists()):
             get_logger(NAME).error(f"Not restarting the node: {reason}. Its own message is above")
             return self._on_giving_up
         get_logger(NAME).warning("Restarting the node")
         # The finished command, because an including file's namespace and remappings are out of scope by now.
-        again = self._watched(ExecuteProcess, self._setup.variables(), cmd=event.cmd)
-        return [TimerAction(period=restarts.DELAY, actions=again)]
+        again = self._process(ExecuteProcess, cmd=event.cmd)
+        return [TimerAction(period=restarts.DELAY, actions=[again])]
 
 
-def view(setup: Setup, rows: viewing.Rows, variables: dict[str, str], closes: bool = False) -> list[Action]:
+def view(setup: Setup, rows: viewing.Rows, closes: bool = False) -> list[Action]:
     """RViz and its decoders. With `closes`, closing RViz ends the launch."""
     if not rows:
         return []
@@ -148,14 +146,15 @@ def view(setup: Setup, rows: viewing.Rows, variables: dict[str, str], closes: bo
         executable="rviz2",
         arguments=["-d", str(config)],
         parameters=[{"use_sim_time": True}] if setup.values.get("use_sim_time") else None,
-        env=setup.viewer_variables() if shares_topics else variables,
+        env=transport.for_viewer(setup.environment) if shares_topics else setup.environment,
         on_exit=[Shutdown(reason="RViz was closed")] if closes else None,
     )
     sources = [pane for row in rows for pane in row if pane.source]
-    return [rviz, *(_decoder(pane, variables) for pane in sources)]
+    environment = setup.publishers_environment(len(sources) + 1) if sources else {}  # And the node.
+    return [rviz, *(_decoder(pane, environment) for pane in sources)]
 
 
-def _decoder(pane: viewing.Pane, variables: dict[str, str]) -> Action:
+def _decoder(pane: viewing.Pane, environment: dict[str, str]) -> Action:
     return Node(
         package="image_transport",
         executable="republish",
@@ -163,7 +162,7 @@ def _decoder(pane: viewing.Pane, variables: dict[str, str]) -> Action:
         arguments=["compressed", "raw"],  # Humble reads these, and later releases the parameters.
         parameters=[{"in_transport": "compressed", "out_transport": "raw"}],
         remappings=[("in/compressed", pane.source), ("out", pane.topic)],
-        env=variables,
+        env=environment,
     )
 
 

@@ -127,7 +127,7 @@ def test_it_enhances_restarts_a_killed_node_and_stops_cleanly(rig, launcher):
         assert distance(to_frame(camera.connect(viewer, image(scene()))), scene()) > 3
         variables = Path(f"/proc/{launcher.nodes()[-1]}/environ").read_text()
         assert "MALLOC_MMAP_THRESHOLD_=33554432" in variables
-        assert "fastdds.xml" not in variables  # The tests limit discovery to this computer.
+        assert launcher.log.count("fastdds_localhost.xml") == run
         if run == 1:
             os.kill(launcher.nodes()[0], signal.SIGKILL)
     process.send_signal(signal.SIGINT)

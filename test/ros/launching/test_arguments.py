@@ -91,7 +91,8 @@ def test_mistakes_are_named(tmp_path):
 
 def test_launching_needs_none_of_the_models_libraries():
     code = (
-        "import sys; from watermamba_ros.launching import arguments, environment, restarts, viewing;"
+        "import sys; from watermamba_ros import allocator, main, transport;"
+        "from watermamba_ros.launching import arguments, restarts, viewing;"
         "print(*{'numpy', 'cv2', 'numba', 'torch', 'rclpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -23,7 +23,7 @@ def test_the_rig_drops_every_setting_that_reaches_other_computers(tmp_path, monk
     outward += ["FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "RMW_IMPLEMENTATION"]
     for name in outward:
         monkeypatch.setenv(name, "the user's")
-    variables = loopback.environment(tmp_path)
+    variables = loopback.environment(tmp_path) | loopback.large_segments(tmp_path)
     assert "the user's" not in variables.values()
     assert variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
     (profile,) = (value for name, value in variables.items() if name.endswith("PROFILES_FILE"))

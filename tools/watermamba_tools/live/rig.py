@@ -1,6 +1,5 @@
 """Starts the real node on loopback, and plays a camera through it."""
 
-import ctypes
 import json
 import os
 import signal
@@ -13,6 +12,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+from watermamba_ros import allocator
 from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_ros.settings import DEFAULT_CAMERAS
 from watermamba_tools.live import loopback
@@ -20,7 +20,7 @@ from watermamba_tools.live.ledger import Ledger
 from watermamba_tools.live.peers import Camera, Listener, stamp_of
 from watermamba_tools.live.process import NodeProcess
 
-NODE = ("-m", "watermamba_ros.node")
+NODE = ("-m", "watermamba_ros.main")
 (CAMERA,) = DEFAULT_CAMERAS
 BUILD_PATIENCE = 1800.0  # TensorRT builds its engine at the first start.
 STRAGGLERS = 0.5  # Seconds without a frame after which those still missing count as lost.
@@ -31,12 +31,6 @@ def _replace_environment(values: Mapping[str, str]) -> None:
     os.environ.update(values)
 
 
-def _tune_allocator() -> None:
-    """The node's allocator variables, for this process too, which started without them."""
-    for option, name in ((-1, "MALLOC_TRIM_THRESHOLD_"), (-3, "MALLOC_MMAP_THRESHOLD_")):  # From malloc.h.
-        ctypes.CDLL(None).mallopt(option, int(os.environ[name]))
-
-
 class Rig(ExitStack):
     """Whatever it starts ends with it. Fast DDS reads a profile only once in a process."""
 
@@ -45,8 +39,9 @@ class Rig(ExitStack):
         self.namespace = f"/watermamba_rig_{os.getpid()}"
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="watermamba-")))
         self.callback(_replace_environment, dict(os.environ))
-        _replace_environment(loopback.environment(self._folder))
-        _tune_allocator()
+        _replace_environment(loopback.environment(self._folder) | loopback.large_segments(self._folder))
+        allocator.tune_this_process()
+        os.environ.update(allocator.VARIABLES | dict(os.environ))  # For the relay and the viewers.
         # Terminating the rig must not leave its node running.
         self.callback(
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
