@@ -18,7 +18,7 @@
     smoothing: 0.15
 
     encoding: ""
-    bit_depth: 16
+    bit_depth: 0
     # overrides:
     #   /down/image_raw: {encoding: bayer_rggb16, bit_depth: 12}
 

@@ -14,13 +14,16 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from watermamba_ros import source
 from watermamba_ros.feed.images import stamp_seconds
-from watermamba_ros.feed.topics import COMPRESSED, output_topics
+from watermamba_ros.feed.topics import output_topics
 from watermamba_ros.findings import Finding, Level, News
 from watermamba_ros.health import Health
-from watermamba_ros.output import Output
+from watermamba_ros.output import JpegOutput, Output, RawOutput
 
 INPUT_DEPTH = 5  # Covers a busy moment of the executor; the worker still takes only the newest frame.
 DISCOVERY = 2.0  # Seconds after the start in which an empty graph means nothing yet.
+
+OnMessage = Callable[[Any, float], None]
+"""Takes a message, and the node's time at its arrival."""
 
 
 class Camera:
@@ -30,9 +33,10 @@ class Camera:
         self.topic = node.resolve_topic_name(name)
         self.overrides = overrides
         self.health = Health()
-        self.raw = Output(node, Image, output_topics(self.topic).raw)
-        # From the raw output's final name, so that remapping it takes its sibling along.
-        self.jpeg = Output(node, CompressedImage, self.raw.topic + COMPRESSED)
+        raw = RawOutput(node, output_topics(self.topic).raw)
+        # The siblings follow the raw output's final name, so that remapping it takes them along.
+        self.outputs: list[Output] = [raw, JpegOutput(node, raw.topics[0])]
+        self.output_topics = [topic for output in self.outputs for topic in output.topics]
         self._publishers: list[source.Link] = []
         self._link = source.first_guess(self.topic)
         self._subscription: Subscription | None = None
@@ -40,7 +44,7 @@ class Camera:
         self._news = News()
         self._created = time.monotonic()
 
-    def follow(self, on_message: Callable[[Any], None] | None) -> None:
+    def follow(self, on_message: OnMessage | None) -> None:
         """Looks at the publishers again and subscribes to suit them; with no callback, not at all."""
         self._publishers = [
             source.Link(info.topic_type, info.qos_profile.reliability == ReliabilityPolicy.RELIABLE)
@@ -69,7 +73,7 @@ class Camera:
         values |= {
             "backend": backend,
             "input": str(self._link) if present else "none",
-            "output": self.raw.topic,
+            "output": self.output_topics[0],
         }
         return DiagnosticStatus(
             level=bytes([findings[0].level if findings else Level.OK]),
@@ -81,15 +85,15 @@ class Camera:
 
     def destroy(self) -> None:
         self._unsubscribe()
-        self.raw.destroy()
-        self.jpeg.destroy()
+        for output in self.outputs:
+            output.destroy()
 
-    def _subscribe(self, on_message: Callable[[Any], None]) -> None:
+    def _subscribe(self, on_message: OnMessage) -> None:
         def receive(message: Any) -> None:
             stamp, clock = stamp_seconds(message), self._node.get_clock().now().nanoseconds * 1e-9
             self.health.received(time.monotonic(), clock - stamp if stamp and clock else None)
             self._frame_id = message.header.frame_id
-            on_message(message)
+            on_message(message, clock)
 
         def count_lost(event: Any) -> None:
             self.health.lost(time.monotonic(), event.total_count_change)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from watermamba.frames import Frame
 from watermamba_ros.findings import Finding, Level
 
 SILENCE = 3.0  # Seconds without a frame before that needs explaining.
@@ -53,7 +52,7 @@ class Health:
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
         self._arrivals, self._ages, self._times = _Window(), _Window(), _Window()
-        self._losses, self._peaks = _Window(), _Window()
+        self._losses, self._unpaired = _Window(), _Window()
         self._notes: dict[str, tuple[float, Finding]] = {}
         self._heard = 0.0
 
@@ -78,6 +77,11 @@ class Health:
         with self._lock:
             self._counts["dropped"] += 1
 
+    def unpaired(self, now: float) -> None:
+        with self._lock:
+            self._counts["dropped"] += 1
+            self._unpaired.add(now)
+
     def rejected(self, now: float, cause: str) -> None:
         with self._lock:
             self._counts["rejected"] += 1
@@ -93,12 +97,6 @@ class Health:
             self._counts["published"] += 1
             self._times.add(now, seconds)
 
-    def sample_depth(self, now: float, frame: Frame) -> None:
-        """Notes how much of its range a 16-bit frame uses."""
-        peak = int(frame[::16, ::16].max())
-        with self._lock:
-            self._peaks.add(now, peak)
-
     def note(self, now: float, finding: Finding) -> None:
         with self._lock:
             self._notes[finding.cause] = (now, finding)
@@ -109,7 +107,7 @@ class Health:
         """`remedy` is the advice for lost frames, or None while no frames are expected."""
         with self._lock:
             findings = [finding for at, finding in self._notes.values() if now - at <= HOLD]
-            warnings = [self._depth_warning(now), remedy and self._transport_warning(now, remedy)]
+            warnings = [self._stereo_warning(now), remedy and self._transport_warning(now, remedy)]
             findings += [Finding(Level.WARN, warning) for warning in warnings if warning]
             counted = ("received", "published", "dropped", "rejected", "lost", "failed")
             values = {
@@ -133,11 +131,11 @@ class Health:
             )
         return None
 
-    def _depth_warning(self, now: float) -> str | None:
-        peak = max(self._peaks.values(now), default=0)
-        if not 0 < peak < 2**12:
+    def _stereo_warning(self, now: float) -> str | None:
+        unpaired, arrived = len(self._unpaired.values(now)), len(self._arrivals.values(now))
+        if unpaired <= max(2, 0.1 * arrived):
             return None
-        bits = 10 if peak < 2**10 else 12
         return (
-            f"The 16-bit frames use only {bits} bits. If that is the camera's depth, set bit_depth to {bits}"
+            f"{unpaired / max(arrived, unpaired):.0%} of the frames have no stereo partner and are dropped: "
+            "check the other camera, synchronise the two or raise stereo_tolerance"
         )

@@ -2,11 +2,12 @@
 
 import gc
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 
-from watermamba import Enhancer, Stream
+from watermamba import Enhancer
 from watermamba.errors import FrameError, InferenceError, WaterMambaError
-from watermamba.frames import Frame
+from watermamba_ros.feed.capture import Moment
+from watermamba_ros.feed.feed import Feed
 from watermamba_ros.findings import Finding, Level
 from watermamba_ros.settings import Settings
 
@@ -26,7 +27,7 @@ class Model:
         self._settings = settings
         self._log = log
         self._enhancer: Enhancer | None = None
-        self._streams: dict[Hashable, Stream] = {}
+        self._feeds: set[Feed] = set()  # Those that use the present enhancer.
         self._status = "starting"
         self._fault = ""
         self._failures = self._rebuilds = 0
@@ -49,42 +50,36 @@ class Model:
             return [Finding(Level.ERROR, text)]
         return [Finding(Level.WARN, f"Passing raw frames through until the model is ready: {self._status}")]
 
-    def enhance(
-        self, camera: Hashable, frames: Sequence[Frame], stamp: float, settings: Settings
-    ) -> Sequence[Frame]:
-        """One camera's frame, or a stereo pair, enhanced; as they came while there is no model.
+    def enhance(self, feed: Feed, moment: Moment) -> Moment:
+        """The feed's result, which is the frames as they came while there is no model.
 
         Whatever the back end raises becomes InferenceError.
         """
-        if self._enhancer is None:
-            return frames
+        if self._enhancer and feed not in self._feeds:
+            self._feeds.add(feed)
+            feed.use(self._enhancer)
         try:
-            frames = self._run(self._enhancer, camera, frames, stamp, settings)
+            moment = feed.enhance(moment)
         except FrameError:
             raise
         except Exception as error:
+            if any(capture.enhanced is None for capture in moment):
+                raise  # It failed before the model had its turn.
             self._fault = describe_error(error)
         else:
-            self._failures = self._rebuilds = 0
-            return frames
+            if any(capture.enhanced is not capture.frame for capture in moment):
+                self._failures = self._rebuilds = 0
+            return moment
         self._failures += 1
         if self._failures >= FAILURES_BEFORE_REBUILD:
             self._rebuild()
         raise InferenceError(self._fault)
 
-    def _run(
-        self, enhancer: Enhancer, camera: Hashable, frames: Sequence[Frame], stamp: float, settings: Settings
-    ) -> Sequence[Frame]:
-        if camera not in self._streams:
-            self._streams[camera] = enhancer.stream()
-        stream = self._streams[camera]
-        stream.strength, stream.smoothing = settings.strength, settings.smoothing
-        return stream.stereo(frames[0], frames[1], stamp) if len(frames) == 2 else [stream(frames[0], stamp)]
-
     def _rebuild(self) -> None:
         self._status = "starting"
         self._enhancer = None
-        self._streams.clear()
+        while self._feeds:
+            self._feeds.pop().use(None)
         self._failures = 0
         self._rebuilds += 1
         if self._rebuilds > MAX_REBUILDS:

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
@@ -37,7 +36,7 @@ class EnhanceNode(LifecycleNode):
         self._model: Model | None = None
         self._worker: Worker | None = None
         self._cameras: list[Camera] = []
-        self._groups: list[tuple[Pipeline, list[Camera]]] = []
+        self._pipelines: list[Pipeline] = []
         self._active = False
         self._activate_at: float | None = None
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -83,7 +82,7 @@ class EnhanceNode(LifecycleNode):
         for camera in self._cameras:
             camera.destroy()
         self._model = self._worker = self._activate_at = None
-        self._cameras, self._groups = [], []
+        self._cameras, self._pipelines = [], []
         self._active = self._options.configured = False
 
     def destroy_node(self) -> None:
@@ -95,18 +94,16 @@ class EnhanceNode(LifecycleNode):
         settings = self._options.settings
         weights.describe(weights.locate(settings.model))  # Fails now, not later in the background.
         groups = [[self._add_camera(name) for name in names] for names in settings.groups()]
-        outputs = [output.topic for camera in self._cameras for output in (camera.raw, camera.jpeg)]
+        outputs = [topic for camera in self._cameras for topic in camera.output_topics]
         if topic := clash([camera.topic for camera in self._cameras], outputs):
             raise SettingError(f"{topic} would be used twice: each camera needs its own input and outputs")
 
         model = self._model = Model(settings, lambda text: self.get_logger().info(text))
         worker = self._worker = Worker()
-        self._groups = [
-            (Pipeline(cameras, model, worker, lambda: self._options.settings), cameras) for cameras in groups
-        ]
+        self._pipelines = [Pipeline(cameras, model, worker, self._options) for cameras in groups]
         self._options.configured = True
         for camera in self._cameras:
-            self.get_logger().info(f"{camera.topic} -> {camera.raw.topic} and {camera.jpeg.topic}")
+            self.get_logger().info(f"{camera.topic} -> {', '.join(camera.output_topics)}")
 
     def _add_camera(self, name: str) -> Camera:
         try:
@@ -134,12 +131,8 @@ class EnhanceNode(LifecycleNode):
             self._follow()
 
     def _follow(self) -> None:
-        for pipeline, cameras in self._groups:
-            wanted = self._active and pipeline.wanted()
-            for eye, camera in enumerate(cameras):
-                camera.follow(partial(pipeline.receive, eye) if wanted else None)
-            if not wanted:
-                pipeline.rest()
+        for pipeline in self._pipelines:
+            pipeline.follow(self._active)
 
     def _give_up(self, reason: str, code: int) -> None:
         self.get_logger().fatal(reason)
@@ -156,8 +149,8 @@ class EnhanceNode(LifecycleNode):
         report.header.stamp = self.get_clock().now().to_msg()
         report.status = [
             camera.status(shared, self._summary(pipeline), self._model.backend)
-            for pipeline, cameras in self._groups
-            for camera in cameras
+            for pipeline in self._pipelines
+            for camera in pipeline.cameras.values()
         ]
         self._diagnostics.publish(report)
 

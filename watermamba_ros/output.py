@@ -1,34 +1,83 @@
-"""A camera's output topics."""
+"""A camera's output topics. Each kind says which frames it wants, and makes its own message of them."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
+from sensor_msgs.msg import CompressedImage, Image
+
+from watermamba_ros.feed.capture import Capture
+from watermamba_ros.feed.images import image_fields, jpeg_fields
+from watermamba_ros.feed.topics import COMPRESSED
+from watermamba_ros.rate_cap import RateCap
+from watermamba_ros.settings import Settings
 
 OUTPUT_DEPTH = 2
 
 
-class Output:
-    def __init__(self, node: LifecycleNode, kind: type, topic: str) -> None:
-        self._node, self._kind = node, kind
-        self.publisher: Any = node.create_lifecycle_publisher(
-            kind,
-            topic,
-            QoSProfile(depth=OUTPUT_DEPTH, reliability=ReliabilityPolicy.RELIABLE),
-            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
-        )
-        self.topic: str = self.publisher.topic_name
+class Output(ABC):
+    def __init__(self, node: LifecycleNode) -> None:
+        self._node = node
+        self._publishers: list[Any] = []
+
+    @property
+    def topics(self) -> list[str]:
+        return [publisher.topic_name for publisher in self._publishers]
 
     def wanted(self) -> bool:
-        return self.publisher.get_subscription_count() > 0
+        return any(publisher.get_subscription_count() for publisher in self._publishers)
 
-    def send(self, header: Any, fields: dict[str, Any]) -> None:
-        data = fields.pop("data")
-        message = self._kind(header=header, **fields)
-        # Filling the message's own array is one copy. Assigning is two, or a check of every byte.
-        message.data.frombytes(data)
-        self.publisher.publish(message)
+    def due(self, now: float, settings: Settings) -> bool:
+        """Whether it wants the frame in hand. It is asked once for each."""
+        return self.wanted()
+
+    @abstractmethod
+    def send(self, capture: Capture, settings: Settings) -> None:
+        """Publishes the capture's enhanced frame. Raises FrameError if this output cannot carry it."""
 
     def destroy(self) -> None:
-        self._node.destroy_lifecycle_publisher(self.publisher)
+        for publisher in self._publishers:
+            self._node.destroy_lifecycle_publisher(publisher)
+
+    def _advertise(self, kind: type, topic: str, depth: int = OUTPUT_DEPTH) -> Any:
+        publisher: Any = self._node.create_lifecycle_publisher(
+            kind,
+            topic,
+            QoSProfile(depth=depth, reliability=ReliabilityPolicy.RELIABLE),
+            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
+        )
+        self._publishers.append(publisher)
+        return publisher
+
+
+def publish(publisher: Any, data: Any, **fields: Any) -> None:
+    message = publisher.msg_type(**fields)
+    # Filling the message's own array is one copy. Assigning is two, or a check of every byte.
+    message.data.frombytes(data)
+    publisher.publish(message)
+
+
+class RawOutput(Output):
+    def __init__(self, node: LifecycleNode, topic: str) -> None:
+        super().__init__(node)
+        self._publisher = self._advertise(Image, topic)
+
+    def send(self, capture: Capture, settings: Settings) -> None:
+        publish(self._publisher, header=capture.message.header, **image_fields(capture.enhanced))
+
+
+class JpegOutput(Output):
+    def __init__(self, node: LifecycleNode, raw_topic: str) -> None:
+        super().__init__(node)
+        self._publisher = self._advertise(CompressedImage, raw_topic + COMPRESSED)
+        self._cap = RateCap()
+
+    def due(self, now: float, settings: Settings) -> bool:
+        # The cap runs with no listener too, so that the two cameras of a pair choose the same frames.
+        return self._cap.admit(now, settings.jpeg_max_rate) and self.wanted()
+
+    def send(self, capture: Capture, settings: Settings) -> None:
+        fields = jpeg_fields(capture.enhanced, settings.jpeg_quality)
+        publish(self._publisher, header=capture.message.header, **fields)

@@ -39,7 +39,7 @@ class Parameters:
         if rule.choices:
             descriptor.additional_constraints = f"One of: {', '.join(filter(None, rule.choices))}"
         if rule.limits:
-            low, high = rule.limits
+            low, high = 0 if rule.or_zero else rule.limits[0], rule.limits[1]
             if isinstance(rule.default, float):
                 descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
             else:

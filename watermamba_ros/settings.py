@@ -17,6 +17,7 @@ class Rule:
     description: str
     live: bool = False  # Whether it may change once the node is configured.
     limits: tuple[float, float] | None = None
+    or_zero: bool = False  # Whether 0 is allowed besides.
     choices: tuple[str, ...] = ()
 
     def accept(self, name: str, value: Any) -> Any:
@@ -29,8 +30,9 @@ class Rule:
         if type(value) is not kind:
             expected = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[kind]
             raise SettingError(f"{name} must be {expected}, not {value!r}")
-        if self.limits and not self.limits[0] <= value <= self.limits[1]:
-            raise SettingError(f"{name} must be from {self.limits[0]} to {self.limits[1]}, not {value}")
+        if self.limits and not (self.limits[0] <= value <= self.limits[1] or (self.or_zero and value == 0)):
+            low, high = self.limits
+            raise SettingError(f"{name} must be from {low} to {high}{', or 0' * self.or_zero}, not {value}")
         if self.choices and value.lower() not in self.choices:
             raise SettingError(
                 f"{name} must be one of {', '.join(filter(None, self.choices))}, not {value!r}"
@@ -76,7 +78,13 @@ class Settings:
     encoding: str = _setting(
         "", "Replaces the encoding that the messages name, if not empty.", live=True, choices=("", *ENCODINGS)
     )
-    bit_depth: int = _setting(16, "Bits that the camera uses of a 16-bit sample.", live=True, limits=(8, 16))
+    bit_depth: int = _setting(
+        0,
+        "Bits that the camera uses of a 16-bit sample, from 8 to 16; 0 learns them from the frames.",
+        live=True,
+        limits=(8, 16),
+        or_zero=True,
+    )
     jpeg_quality: int = _setting(80, "Quality of the compressed output.", live=True, limits=(1, 100))
     jpeg_max_rate: float = _setting(
         15.0, "Most frames a second on the compressed output; 0 for no cap.", live=True, limits=(0.0, 1000.0)

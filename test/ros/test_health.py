@@ -1,6 +1,5 @@
 """What the diagnostics say: counts and timings, explanations of silence, and what gets logged."""
 
-import numpy as np
 import pytest
 
 from watermamba_ros.findings import Finding, Level, News
@@ -41,11 +40,14 @@ def test_silence_and_loss_name_the_remedy_only_while_frames_are_expected():
     assert texts(health, 110) == "40 frames were lost in transport in 5 s: the remedy"
 
 
-@pytest.mark.parametrize(("peak", "hint"), [(900, "to 10"), (4095, "to 12"), (4096, ""), (0, "")])
-def test_shallow_16_bit_frames_are_pointed_out(peak, hint):
+@pytest.mark.parametrize(("unpaired", "warning"), [(2, ""), (70, "70% of the frames have no stereo partner")])
+def test_the_share_of_unpaired_frames_is_told(unpaired, warning):
     health = Health()
-    health.sample_depth(0, np.full((4, 4), peak, np.uint16))
-    assert texts(health, 0)[-5:] == hint
+    for frame in range(100):
+        health.received(frame / 30, None)
+        if frame < unpaired:
+            health.unpaired(frame / 30)
+    assert texts(health, 3.4).partition(" and ")[0] == warning
 
 
 def test_faults_fade_and_cannot_pile_up():

@@ -2,18 +2,21 @@
 
 import time
 
+import numpy as np
 import pytest
 
 from watermamba.errors import FrameError, InferenceError
 from watermamba_ros import model as module
+from watermamba_ros.feed.feed import Feed
 from watermamba_ros.model import FAILURES_BEFORE_REBUILD, MAX_REBUILDS, Model
 from watermamba_ros.settings import Settings
 
 
 class Echo:
-    """An enhancer, and its stream, that raises any frame that is an exception."""
+    """An enhancer, and its stream, that inverts a frame or raises `error`."""
 
     backend = "echo"
+    error = None
 
     def __init__(self, *args, **options):
         pass
@@ -22,9 +25,9 @@ class Echo:
         return self
 
     def __call__(self, frame, stamp):
-        if isinstance(frame, Exception):
-            raise frame
-        return frame.upper()
+        if self.error:
+            raise self.error
+        return 255 - frame
 
 
 @pytest.fixture
@@ -33,11 +36,14 @@ def model(monkeypatch):
     return Model(Settings(), print)
 
 
-def enhance(model, frame):
+def enhance(model, error=None):
+    Echo.error = error
     deadline = time.monotonic() + 10
     while model.findings() and time.monotonic() < deadline:
         time.sleep(0.001)
-    return model.enhance("camera", [frame], 0.0, Settings())[0]
+    feed = Feed(["camera"], None, Settings(), print)
+    [moment] = feed.receive("camera", np.zeros((1, 1), np.uint8), 0.0)
+    return model.enhance(feed, moment)[0].enhanced.item()
 
 
 def fail(model, times, error=InferenceError):
@@ -48,7 +54,7 @@ def fail(model, times, error=InferenceError):
 
 def test_it_gives_up_only_when_rebuilding_does_not_help(model):
     fail(model, FAILURES_BEFORE_REBUILD * (MAX_REBUILDS + 1) - 1)
-    assert enhance(model, "good") == "GOOD"
+    assert enhance(model) == 255
     fail(model, FAILURES_BEFORE_REBUILD * (MAX_REBUILDS + 1) - 1)
     assert model.fatal is None
     fail(model, 1)
@@ -58,4 +64,4 @@ def test_it_gives_up_only_when_rebuilding_does_not_help(model):
 def test_bad_frames_are_not_the_models_fault(model):
     fail(model, 100, FrameError)
     assert model.fatal is None
-    assert enhance(model, "good") == "GOOD"
+    assert enhance(model) == 255

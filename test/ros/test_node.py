@@ -35,12 +35,13 @@ def node(rig):
     file = rig.folder / "parameters.yaml"
     file.write_text(
         "/**:\n  ros__parameters:\n    overrides:\n"
-        f"      {rig.topic('deep/image_raw')}: {{encoding: mono16, bit_depth: 12}}\n"
+        f"      {rig.topic('deep/image_raw')}: {{encoding: mono16, bit_depth: 14}}\n"
     )
     node = rig.start(
         "--params-file",
         file,
         cameras=[f"{name}/image_raw" for name in CAMERAS],
+        smoothing=0.0,
         stereo=["left/image_raw", "right/image_raw"],
         **{
             f"qos_overrides.{rig.topic('lazy/image_enhanced')}.publisher.reliability": "best_effort",
@@ -68,7 +69,7 @@ def main(rig):
 
 
 def show(link, fields, stamp=0.0):
-    """The frame that comes out. A zero stamp starts the smoothing afresh."""
+    """The frame that comes out."""
     camera, viewer = link
     return to_frame(camera.through(viewer, fields, stamp))
 
@@ -84,7 +85,7 @@ def setting(node):
 
     yield change
     for name in changed:
-        node.set(name, RULES[name].default)
+        node.set(name, 0.0 if name == "smoothing" else RULES[name].default)
 
 
 def test_it_activates_itself_and_publishes_the_enhancers_pixels_with_the_header(node, main, enhancer):
@@ -118,14 +119,10 @@ def test_each_camera_has_its_own_smoothing_which_changes_live(rig, main, setting
     other = connected(rig, "other")
     near = scene(tint=(0.94, 0.84, 0.3))  # Too like BGR to be taken for a cut.
     alone = show(main, image(near))
-    setting("smoothing", 30.0)
-    show(main, FRAME, 1.0)
-    show(main, FRAME, 1.0)  # A repeated stamp starts afresh.
-    smoothed = show(main, image(near), 1.1)
-    assert not np.array_equal(smoothed, alone)
-    show(main, FRAME, 1.0)  # Back in time, as when a bag loops.
-    show(other, image(GREEN), 1.05)
-    assert np.array_equal(show(main, image(near), 1.1), smoothed)
+    show(main, FRAME)
+    setting("smoothing", 60.0)
+    show(other, image(GREEN))  # On a shared stream, this cut would end the smoothing.
+    assert not np.array_equal(show(main, image(near)), alone)
     setting("smoothing", 0.0)
     assert np.array_equal(show(main, image(near), 1.2), alone)
 
@@ -166,14 +163,13 @@ def test_broken_frames_are_counted_and_each_cause_logged_once(rig, node):
     assert node.log.count("the data is") == node.log.count("depth image") == 1
 
 
-def test_bit_depth_is_suggested_and_can_be_set_for_one_camera(rig, setting):
+def test_bit_depth_is_learnt_and_can_be_set_for_one_camera(rig, setting):
     grey = samples(BGR, "mono8")
     twelve_bits = {**image(BGR, "mono16"), "data": np.rint(grey * (4095 / 255)).astype("<u2").tobytes()}
     setting("strength", 0)
     deep, shallow = connected(rig, "deep", twelve_bits), connected(rig, "shallow", twelve_bits)
-    assert np.array_equal(show(deep, {**twelve_bits, "encoding": "16UC1"}), grey)
-    assert show(shallow, twelve_bits).max() < 16
-    assert rig.status("shallow/image_raw", "set bit_depth to 12").level == WARN
+    assert distance(show(deep, {**twelve_bits, "encoding": "16UC1"}), grey / 4) < 1
+    assert np.array_equal(show(shallow, twelve_bits), grey)
 
 
 def test_diagnostics_tell_age_from_processing_time(rig, main, enhancer):

@@ -11,6 +11,8 @@ import numpy as np
 
 from watermamba.errors import FrameError
 from watermamba.frames import Frame, check_size
+from watermamba_ros.feed.bit_depth import stretch
+from watermamba_ros.feed.capture import NotAPictureError
 from watermamba_ros.feed.picture_size import picture_size
 
 VIDEO_ADVICE = (
@@ -58,7 +60,7 @@ ENCODINGS = tuple(sorted(_LAYOUTS))
 
 
 def stamp_seconds(message: Any) -> float:
-    stamp = message.header.stamp
+    stamp = message.header.stamp if hasattr(message, "header") else message.timestamp  # Foxglove's.
     return stamp.sec + stamp.nanosec * 1e-9
 
 
@@ -72,9 +74,7 @@ def to_frame(message: Any, encoding: str = "", bit_depth: int = 16) -> Frame:
     read = _decode if hasattr(message, "format") else _view
     try:
         pixels, to_bgr = read(message, encoding.lower())
-        if pixels.dtype == np.uint16 and bit_depth < 16:
-            pixels = cv2.addWeighted(pixels, 65535 / (2**bit_depth - 1), pixels, 0, 0)  # Saturates.
-        return pixels if to_bgr is None else cv2.cvtColor(pixels, to_bgr)
+        return stretch(pixels if to_bgr is None else cv2.cvtColor(pixels, to_bgr), bit_depth or 16)
     except cv2.error as error:
         raise FrameError(f"OpenCV cannot convert the frame: {error.err}") from None
 
@@ -113,7 +113,7 @@ def _refuse_other_media(label: str) -> None:
     if _VIDEO.search(label):
         raise FrameError(f"{label!r} is a video stream: {VIDEO_ADVICE}")
     if _DEPTH.search(label):
-        raise FrameError(
+        raise NotAPictureError(
             f"{label!r} is a depth image, not a picture (for a 16-bit grey camera, set encoding to mono16)"
         )
 
@@ -148,7 +148,7 @@ def _view(message: Any, override: str) -> tuple[Frame, int | None]:
     sample = np.dtype(f"u{layout.sample_bytes}")
     pixels: Frame = np.ndarray(
         (rows, width, layout.channels),
-        sample.newbyteorder(">" if message.is_bigendian else "<"),
+        sample.newbyteorder(">" if getattr(message, "is_bigendian", False) else "<"),
         message.data,
         strides=(step, pixel_bytes, layout.sample_bytes),
     )

@@ -1,0 +1,137 @@
+"""The one way from a camera's messages to enhanced frames, for the node, `enhance` and `evaluate`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from watermamba import Enhancer
+from watermamba.errors import FrameError
+from watermamba_ros.feed.bit_depth import BitDepth, stretch
+from watermamba_ros.feed.capture import Capture, Moment, UnpairedError
+from watermamba_ros.feed.images import stamp_seconds, to_frame
+from watermamba_ros.feed.pairing import PATIENCE, Pairing
+from watermamba_ros.feed.timeline import Timeline
+from watermamba_ros.settings import Settings
+
+Overrides = Mapping[str, Mapping[str, Any]]
+"""Settings for single cameras, by the camera's name."""
+
+
+class Feed:
+    """One camera, or the left and the right of a stereo pair.
+
+    Calling it does everything for one message. A caller that wants threads, or only the newest frame, takes
+    the steps itself: `receive` every message in order, `decode` on any thread if it likes, and `enhance` in
+    order, leaving out what moments it must. `on_loss(camera, error)` hears of each frame that is given up.
+    """
+
+    def __init__(
+        self,
+        cameras: Sequence[str],
+        enhancer: Enhancer | None,
+        settings: Settings,
+        on_loss: Callable[[str, FrameError], object],
+        *,
+        overrides: Overrides | None = None,
+        patience: float = PATIENCE,
+    ) -> None:
+        self.cameras = tuple(cameras)
+        self.settings = settings
+        """May be replaced between frames."""
+        self.timeline = Timeline()
+        self.depth = BitDepth()  # One for a pair, whose two pictures must stay equally bright.
+        self._on_loss = on_loss
+        self._overrides = overrides or {}
+        self._pairing = Pairing(self._lose_unpaired, patience)
+        self.use(enhancer)
+
+    def use(self, enhancer: Enhancer | None) -> None:
+        """Starts afresh with this enhancer. With none, frames pass through."""
+        self._stream = enhancer.stream() if enhancer else None
+
+    def settings_for(self, camera: str) -> Settings:
+        own = self._overrides.get(camera)
+        return self.settings.updated(own) if own else self.settings
+
+    def __call__(self, camera: str, message: Any, clock: float, tag: Any = None) -> list[Capture]:
+        """The enhanced captures that this message completes."""
+        return [each for moment in self.receive(camera, message, clock, tag) for each in self.enhance(moment)]
+
+    def receive(self, camera: str, message: Any, clock: float, tag: Any = None) -> list[Moment]:
+        """The moments that this message completes. `clock` is when it was recorded or received.
+
+        In place of a message it takes a frame of a video file, at full range, with its time as `clock`.
+        """
+        if isinstance(message, np.ndarray):
+            capture = Capture(camera, message, clock, clock, tag, message, message.nbytes)
+        else:
+            capture = Capture(camera, message, stamp_seconds(message), clock, tag, message, len(message.data))
+        return self._moments([capture])
+
+    def finish(self) -> list[Moment]:
+        """The moments that were still held back, once no more messages will come. Others may follow later."""
+        self._pairing.clear()
+        return []
+
+    def decode(self, moment: Moment) -> Moment:
+        """Fills in each capture's `frame` or `error`. Threads may call this at once."""
+        for capture in moment:
+            if capture.frame is None and capture.error is None:
+                try:
+                    capture.frame = self._frame(capture)
+                except FrameError as error:
+                    capture.error = error
+        return moment
+
+    def enhance(self, moment: Moment) -> Moment:
+        """The moment with `frame` and `enhanced` filled in, or nothing if a frame of it is broken.
+
+        If the enhancer raises, so does this, and `enhanced` is then the frame as it came.
+        """
+        if any(capture.error for capture in self.decode(moment)):
+            for capture in moment:
+                self._on_loss(capture.camera, capture.error or UnpairedError("its stereo partner is broken"))
+            return ()
+        self._stretch(moment)
+        for capture in moment:
+            capture.enhanced = capture.frame
+        settings, stream = self.settings_for(self.cameras[0]), self._stream
+        if stream and settings.enabled and settings.strength:
+            stream.strength, stream.smoothing = settings.strength, settings.smoothing
+            first, last = moment[0], moment[-1]
+            if first is last:
+                first.enhanced = stream(first.frame, first.time)
+            else:
+                first.enhanced, last.enhanced = stream.stereo(first.frame, last.frame, first.time)
+        return moment
+
+    def _moments(self, captures: Sequence[Capture]) -> list[Moment]:
+        moments: list[Moment] = []
+        for capture in captures:
+            eye, tolerance = self.cameras.index(capture.camera), self.settings.stereo_tolerance
+            if moment := (capture,) if len(self.cameras) == 1 else self._pairing.add(eye, capture, tolerance):
+                moment[0].time = moment[-1].time = self.timeline.place(moment[0].stamp, moment[0].clock)
+                moments.append(moment)
+        return moments
+
+    def _frame(self, capture: Capture) -> np.ndarray:
+        if isinstance(capture.source, np.ndarray):
+            return capture.source
+        return to_frame(capture.source, self.settings_for(capture.camera).encoding)
+
+    def _stretch(self, moment: Moment) -> None:
+        given = {
+            capture: self.settings_for(capture.camera).bit_depth
+            for capture in moment
+            if capture.frame.dtype == np.uint16 and capture.frame is not capture.source
+        }
+        for capture, bits in given.items():
+            if not bits:
+                self.depth.learn(capture.frame)
+        for capture, bits in given.items():
+            capture.frame = stretch(capture.frame, bits or self.depth.bits)
+
+    def _lose_unpaired(self, capture: Capture) -> None:
+        error = UnpairedError(f"no stereo partner within {self.settings.stereo_tolerance:g} s")
+        self._on_loss(capture.camera, error)
