@@ -10,9 +10,11 @@ from typing import Any
 from uuid import uuid4
 
 import yaml
-from launch import Action, LaunchContext, LaunchDescription
+from launch.action import Action
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueCoroutine, Shutdown, TimerAction
 from launch.events import IncludeLaunchDescription
+from launch.launch_context import LaunchContext
+from launch.launch_description import LaunchDescription
 from launch.logging import get_logger, launch_config
 from launch_ros.actions import Node
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
