@@ -9,7 +9,7 @@ import pytest
 from watermamba import metrics
 from watermamba.files import OutputError
 from watermamba_tools.bench import evaluate as suite
-from watermamba_tools.bench.timing import Settings
+from watermamba_tools.bench.timing import BenchOptions
 from watermamba_tools.media import MediaError, open_recording
 
 
@@ -190,5 +190,5 @@ def test_the_benchmark_runs(monkeypatch, fast):
     monkeypatch.setattr(suite, "PAIRS", 2)
     monkeypatch.setattr(suite, "Enhancer", lambda *_, **__: fast)
     monkeypatch.setattr(suite, "race", lambda *calls: [call() or rank for rank, call in enumerate(calls, 1)])
-    (row,) = suite.rows(Settings("fast", "auto", 0))
+    (row,) = suite.rows(BenchOptions("fast", "auto", 0))
     assert (row.what, row.ours_ms, row.baseline_ms) == ("Evaluating 2 pairs, 256 x 256", 1, 2)

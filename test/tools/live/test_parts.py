@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from watermamba_tools.live import loopback, takes
-from watermamba_tools.live.ledger import Ledger, Tally
+from watermamba_tools.live.ledger import Deliveries, Ledger
 from watermamba_tools.live.side_by_side import MAX_SIDE, side_by_side
 from watermamba_tools.live.simulated import SimulatedCamera
 from watermamba_tools.media import Shot
@@ -30,16 +30,16 @@ def test_the_rig_drops_every_setting_that_reaches_other_computers(tmp_path, monk
     assert [kind.text for kind in ElementTree.parse(profile).findall(".//{*}type")] == ["SHM"]
 
 
-def test_a_tally_counts_each_frame_once_and_leaves_out_the_pauses():
-    tally = Tally()
+def test_deliveries_count_each_frame_once_and_leave_out_the_pauses():
+    deliveries = Deliveries()
     for start in (0, 100):
         ledger = Ledger({number: start + number / 10 for number in range(5)})
         for number, after in ((0, 0.02), (2, 0.02), (2, 0.5), (4, 0.02), (77, 0.02)):
             ledger.arrive(number, start + number / 10 + after)
-        tally.add(ledger)
-    assert tally.delivered() == "6 of 10 frames (60.0%)"
-    assert list(tally.delays_ms) == pytest.approx([20] * 6)
-    assert (tally.rate_in.hertz, tally.rate_out.hertz) == pytest.approx((10, 5))
+        deliveries.add(ledger)
+    assert deliveries.summary() == "6 of 10 frames (60.0%)"
+    assert list(deliveries.delays_ms) == pytest.approx([20] * 6)
+    assert (deliveries.rate_in.hertz, deliveries.rate_out.hertz) == pytest.approx((10, 5))
 
 
 @given(st.lists(st.floats(-1e10, 1e10) | st.floats(0, 2), min_size=2))

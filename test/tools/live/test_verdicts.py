@@ -1,6 +1,6 @@
 import pytest
 
-from watermamba_tools.live.verdicts import Record, Traffic, judge
+from watermamba_tools.live.verdicts import SoakRecord, Traffic, judge
 
 SECONDS, RATE = 600, 5
 
@@ -15,7 +15,7 @@ def soak(delay=lambda at: 0.01, memory=lambda at: 500.0, peak=600.0, crash="", l
     traffic.broken.sent[-1] = 1.0
     if leaked:
         traffic.broken.arrive(-1, 1.01)
-    return Record({"camera": traffic}, 0, SECONDS, [memory(at) for at in range(SECONDS)], peak, 60, crash)
+    return SoakRecord({"camera": traffic}, 0, SECONDS, [memory(at) for at in range(SECONDS)], peak, 60, crash)
 
 
 def failures(record):
@@ -58,5 +58,5 @@ def test_a_healthy_node_passes(quirk):
 
 
 def test_a_node_that_dies_at_once_is_judged_without_an_error():
-    record = Record({"camera": Traffic()}, 0, 0.1, crash="the node exited with code 1")
+    record = SoakRecord({"camera": Traffic()}, 0, 0.1, crash="the node exited with code 1")
     assert failures(record) >= {"no crash", "no stall", "no growing delay", "flat within 5%"}

@@ -12,12 +12,12 @@ from watermamba import Enhancer
 from watermamba.frames import Frame
 from watermamba_ros.feed import images
 from watermamba_tools.bench.stream import water
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 
 WIDTH, HEIGHT = 1920, 1080
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     stream = Enhancer(settings.model, settings.backend, threads=settings.threads).stream()
     stamps = count(1, 1 / 30)
 

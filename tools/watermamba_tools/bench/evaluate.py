@@ -9,9 +9,9 @@ import cv2
 
 from watermamba import Enhancer
 from watermamba.errors import WaterMambaError
-from watermamba_ros.settings import Settings as NodeSettings
+from watermamba_ros.settings import Settings
 from watermamba_tools.bench.stream import water
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 from watermamba_tools.evaluation.inputs import open_inputs
 from watermamba_tools.evaluation.run import evaluate
 
@@ -19,7 +19,7 @@ PAIRS = 90
 SIDE = 256
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     if not find_spec("skimage"):
         raise WaterMambaError("the evaluate suite needs its baseline: pip install scikit-image")
     from skimage.metrics import structural_similarity
@@ -38,9 +38,7 @@ def rows(settings: Settings) -> Iterator[Row]:
                 cv2.imwrite(f"{folder}/{name}/{number}.png", pair[side])
 
         def ours() -> None:
-            for track in evaluate(
-                *open_inputs(Path(folder)), enhancer, NodeSettings(threads=settings.threads)
-            ):
+            for track in evaluate(*open_inputs(Path(folder)), enhancer, Settings(threads=settings.threads)):
                 track.summaries()
 
         ours_ms, baseline_ms = race(ours, baseline)

@@ -23,7 +23,7 @@ from watermamba.frames import Frame
 from watermamba_ros import settings as node
 from watermamba_ros.feed.images import image_fields, jpeg_fields, to_frame
 from watermamba_tools.bench.stream import water
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 from watermamba_tools.enhance import plan
 from watermamba_tools.media import open_recording
 from watermamba_tools.media.video.writing import CODEC, CODEC_OPTIONS, VideoWriter
@@ -150,7 +150,7 @@ def _rows(enhancer: Enhancer, threads: int, folder: Path, case: Any) -> Iterator
     yield Row(what, whole, "strength 0", idle)
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     enhancer = Enhancer(settings.model, settings.backend, threads=settings.threads)
     for case in CASES:
         with TemporaryDirectory() as folder:

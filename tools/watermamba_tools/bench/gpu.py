@@ -10,7 +10,7 @@ from watermamba.backends.cuda_graph import record
 from watermamba.backends.torch_runner import CudaRunner
 from watermamba.config import PRESETS
 from watermamba.errors import BackendError
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 
 REPEATS = 10
 
@@ -69,7 +69,7 @@ def _network_row(rival: str) -> Row:
     return Row("The paper network, 256 x 256", ours_ms, f"eager, {rival} scan", baseline)
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     if not torch.cuda.is_available():
         raise BackendError("the gpu suite needs an NVIDIA GPU and a CUDA build of PyTorch")
     rival = next(name for name in scan.available("cuda") if name != "triton")

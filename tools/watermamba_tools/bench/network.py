@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from watermamba import backends, weights
 from watermamba.backends.agreement import probe_image
 from watermamba.backends.torch_runner import CpuRunner
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 
 
-def _fast(settings: Settings) -> Row:
+def _fast(settings: BenchOptions) -> Row:
     path = weights.locate("fast")
     ours, eager = backends.start(settings.backend, path, settings.threads), CpuRunner(path, settings.threads)
     image = probe_image(weights.describe(path).config.size)
@@ -17,7 +17,7 @@ def _fast(settings: Settings) -> Row:
     return Row(f"The fast network ({ours.name})", ours_ms, "eager PyTorch", eager_ms)
 
 
-def _paper(settings: Settings) -> Row:
+def _paper(settings: BenchOptions) -> Row:
     path = weights.locate("paper")
     ours = backends.start(settings.backend, path, settings.threads)
     reference = CpuRunner(path, settings.threads, "reference")
@@ -33,6 +33,6 @@ def _paper(settings: Settings) -> Row:
     )
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     yield _fast(settings)
     yield _paper(settings)

@@ -12,9 +12,9 @@ from watermamba import Enhancer
 from watermamba.frames import Frame
 from watermamba_ros.feed.images import image_fields
 from watermamba_tools.bench.stream import water
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 from watermamba_tools.live import require_ros
-from watermamba_tools.live.ledger import Ledger, Tally, percentile
+from watermamba_tools.live.ledger import Deliveries, Ledger, percentile
 
 if TYPE_CHECKING:
     from watermamba_tools.live.rig import Player
@@ -24,7 +24,7 @@ TURNS, TURN_SECONDS = 4, 2.5
 SETTLE = 1.0  # Seconds for the node to notice that its listener has gone.
 
 
-def _enhancement_ms(settings: Settings, frames: list[Frame]) -> float:
+def _enhancement_ms(settings: BenchOptions, frames: list[Frame]) -> float:
     stream = Enhancer(settings.model, settings.backend, threads=settings.threads).stream()
     turns, stamps = cycle(frames), count(1, 1 / RATE)
     return race(lambda: stream(next(turns), next(stamps)), seconds=TURN_SECONDS / 2)[0]
@@ -39,18 +39,18 @@ def _turn(player: "Player", messages: list[Any], seconds: float) -> tuple[Ledger
 
 
 def _live_row(ours: "Player", relay: "Player", messages: list[Any], enhancement_ms: float) -> Row:
-    tallies, loads = [Tally(), Tally()], [0.0, 0.0]
+    deliveries, loads = [Deliveries(), Deliveries()], [0.0, 0.0]
     for _ in range(TURNS):
         for index, player in enumerate((ours, relay)):
             ledger, load = _turn(player, messages, TURN_SECONDS)
-            tallies[index].add(ledger)
+            deliveries[index].add(ledger)
             loads[index] += load / TURNS
-    delay, relay_delay = (percentile(tally.delays_ms, 50) for tally in tallies)
+    delay, relay_delay = (percentile(deliveries.delays_ms, 50) for deliveries in deliveries)
     baseline = relay_delay + enhancement_ms
     note = (
         f"{delay / baseline:.2f}x the delay of {relay_delay:.2f} + {enhancement_ms:.2f} ms; "
-        f"delivered {tallies[0].delivered()} sent at {tallies[0].rate_in.hertz:.1f} Hz, "
-        f"on {loads[0]:.0%} of a core; the relay {tallies[1].delivered()}, on {loads[1]:.0%}"
+        f"delivered {deliveries[0].summary()} sent at {deliveries[0].rate_in.hertz:.1f} Hz, "
+        f"on {loads[0]:.0%} of a core; the relay {deliveries[1].summary()}, on {loads[1]:.0%}"
     )
     what = f"The node's median delay, {WIDTH} x {HEIGHT} at {RATE} Hz"
     return Row(what, delay, "a relay plus one enhancement", baseline, note)
@@ -66,7 +66,7 @@ def _idle_row(ours: "Player", relay: "Player", messages: list[Any]) -> Row:
     return Row(what, 1000 * load, "a relay", 1000 * relay_load, f"{load:.2%} of a core")
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     require_ros()
     from watermamba_tools.live import relay as baseline
     from watermamba_tools.live.peers import message

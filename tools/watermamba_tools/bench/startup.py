@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 
 FIRST_FRAME = """
 import sys, numpy, watermamba
@@ -18,7 +18,7 @@ def _python(*arguments: str) -> None:
     subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     first_frame, usage, torch = race(
         partial(_python, "-c", FIRST_FRAME, settings.model, settings.backend, str(settings.threads)),
         partial(_python, "-m", "watermamba_tools", "--help"),

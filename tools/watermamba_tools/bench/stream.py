@@ -8,7 +8,7 @@ import numpy as np
 
 from watermamba import Enhancer
 from watermamba.frames import Frame
-from watermamba_tools.bench.timing import Row, Settings, race
+from watermamba_tools.bench.timing import BenchOptions, Row, race
 
 SIZES = [
     (640, 480),
@@ -44,7 +44,7 @@ def _row(enhancer: Enhancer, width: int, height: int) -> Row:
     return Row(f"Stream, {width} x {height} ({enhancer.backend})", ours, "CLAHE", baseline)
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     enhancer = Enhancer(settings.model, settings.backend, threads=settings.threads)
     for width, height in SIZES:
         yield _row(enhancer, width, height)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
+class BenchOptions:
     model: str
     backend: str
     threads: int

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from watermamba_ros.feed.images import image_fields
 from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_tools.bench.stream import water
-from watermamba_tools.bench.timing import Row, Settings
+from watermamba_tools.bench.timing import BenchOptions, Row
 from watermamba_tools.live import require_ros
 from watermamba_tools.live.ledger import Ledger, percentile
 
@@ -26,7 +26,7 @@ FAULTS = {
 }
 
 
-def _ledgers(rig: "Rig", settings: Settings, messages: list[Any], fault: int) -> tuple[Ledger, Ledger]:
+def _ledgers(rig: "Rig", settings: BenchOptions, messages: list[Any], fault: int) -> tuple[Ledger, Ledger]:
     """Before and after the fault, on a node of its own."""
     from watermamba_tools.live import viewer as program
     from watermamba_tools.live.rig import CAMERA, Player, wait_for_model
@@ -48,7 +48,7 @@ def _ledgers(rig: "Rig", settings: Settings, messages: list[Any], fault: int) ->
         return before, player.repeat(messages, RATE, AFTER)
 
 
-def rows(settings: Settings) -> Iterator[Row]:
+def rows(settings: BenchOptions) -> Iterator[Row]:
     require_ros()
     from watermamba_tools.live.peers import message
     from watermamba_tools.live.rig import Rig

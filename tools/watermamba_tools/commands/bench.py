@@ -22,12 +22,14 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each row.")] = False,
 ) -> None:
     """Time WaterMamba on this machine, beside a baseline in the same run."""
-    from watermamba_tools.bench.timing import Settings
+    from watermamba_tools.bench.timing import BenchOptions
 
     if unknown := set(suites or ()) - set(SUITES):
         raise typer.BadParameter(f"no suite {', '.join(sorted(unknown))}: choose from {', '.join(SUITES)}")
     for suite in suites or ["stream"]:
-        for row in import_module(f"watermamba_tools.bench.{suite}").rows(Settings(model, backend, threads)):
+        for row in import_module(f"watermamba_tools.bench.{suite}").rows(
+            BenchOptions(model, backend, threads)
+        ):
             speed = (
                 f"{row.baseline_ms / row.ours_ms:.2f}x the speed of {row.baseline} ({row.baseline_ms:.3f} ms)"
             )

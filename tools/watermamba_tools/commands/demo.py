@@ -34,13 +34,14 @@ def command(
     outputs = [Output(file, [source] if source else [], force=True) for file in (video, picture)]
 
     remark = "" if source else " (simulated scene)"
-    tally = demo.run(
+    deliveries = demo.run(
         recording, outputs[0], outputs[1], remark, typer.echo, model=model, backend=backend, threads=threads
     )
-    median, slowest = (percentile(tally.delays_ms, share) for share in (50, 99))
+    median, slowest = (percentile(deliveries.delays_ms, share) for share in (50, 99))
+    rate_in, rate_out = deliveries.rate_in.hertz, deliveries.rate_out.hertz
     typer.echo(
-        f"Delivered   {tally.delivered()}\n"
-        f"Frame rate  {tally.rate_out.hertz:.1f} Hz, from a camera at {tally.rate_in.hertz:.1f} Hz\n"
+        f"Delivered   {deliveries.summary()}\n"
+        f"Frame rate  {rate_out:.1f} Hz, from a camera at {rate_in:.1f} Hz\n"
         f"Latency     {median:.1f} ms median, {slowest:.1f} ms at the 99th percentile, camera to listener\n"
         f"Video       {video}\n"
         f"Picture     {picture}"

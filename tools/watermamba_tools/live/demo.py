@@ -15,7 +15,7 @@ from watermamba.files import Output
 from watermamba.frames import Frame
 from watermamba_ros.feed.images import image_fields, to_frame
 from watermamba_tools.live import LiveError
-from watermamba_tools.live.ledger import Tally
+from watermamba_tools.live.ledger import Deliveries
 from watermamba_tools.live.peers import message
 from watermamba_tools.live.rig import Player, Rig, wait_for_model
 from watermamba_tools.live.side_by_side import side_by_side
@@ -50,8 +50,8 @@ def run(
     remark: str,
     say: Callable[[str], object],
     **parameters: object,
-) -> Tally:
-    tally = Tally()
+) -> Deliveries:
+    deliveries = Deliveries()
     with VideoWriter(video) as writer, Rig() as rig, closing(recording.shots()) as shots:
         film = _Film(writer, remark, middle=(recording.count or 60) // 2)
         say("Starting the node. The first start also compiles the model.")
@@ -59,18 +59,18 @@ def run(
         player = rig.enter_context(Player(rig, node))
         frames = stamped(shots, time.time_ns())
         while take := {stamp: message(image_fields(frame)) for stamp, frame in next_take(frames)}:
-            if not tally.sent:
+            if not deliveries.sent:
                 first = next(iter(take.values()))
                 say(f"It runs on {wait_for_model(node, player.listener)}.")
                 say(f"Playing {recording.path.name}, {first.width} x {first.height}, into it over DDS.")
                 player.connect(first)
             enhanced: dict[int, Any] = {}
-            tally.add(player.play(take.items(), enhanced.__setitem__))
+            deliveries.add(player.play(take.items(), enhanced.__setitem__))
             for stamp in list(take):
                 film.add(stamp, take.pop(stamp), enhanced.pop(stamp, None))
-            say(f"  {tally.sent} frames played")
+            say(f"  {deliveries.sent} frames played")
         if film.picture is None:
             raise LiveError(f"no frame of {recording.path} came out of the node")
     with picture.writing() as partial:
         partial.write_bytes(cv2.imencode(".jpg", film.picture)[1].tobytes())
-    return tally
+    return deliveries

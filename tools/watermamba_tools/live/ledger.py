@@ -46,7 +46,7 @@ class Rate:
         return self.intervals / self.seconds if self.seconds else 0.0
 
 
-class Tally:
+class Deliveries:
     """The sum of several ledgers."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class Tally:
         self.rate_in.add(ledger.sent.values())
         self.rate_out.add(ledger.arrived.values())
 
-    def delivered(self) -> str:
+    def summary(self) -> str:
         return f"{len(self.delays_ms)} of {self.sent} frames ({len(self.delays_ms) / self.sent:.1%})"
 
 

@@ -1,4 +1,4 @@
-"""Runs the node for a long time on unruly cameras, and records what it does."""
+"""Runs the node for a long time on faulty cameras, and records what it does."""
 
 import time
 from collections.abc import Callable
@@ -9,17 +9,17 @@ from typing import Any
 
 from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_tools.live import LiveError
+from watermamba_tools.live.faulty_cameras import jpeg_camera, raw_camera
 from watermamba_tools.live.peers import Listener, stamp_of
 from watermamba_tools.live.process import NodeProcess
 from watermamba_tools.live.rig import Rig, wait_for_model
-from watermamba_tools.live.unruly import jpeg_camera, raw_camera
-from watermamba_tools.live.verdicts import Record, Traffic
+from watermamba_tools.live.verdicts import SoakRecord, Traffic
 
 SAMPLES = 1800
 PROGRESS_PERIOD = 60.0
 
 
-def run(seconds: float, say: Callable[[str], object], **parameters: object) -> Record:
+def run(seconds: float, say: Callable[[str], object], **parameters: object) -> SoakRecord:
     # The two lives share no short multiple, so that restarts fall both together and apart.
     cameras = [raw_camera(life=min(41, seconds / 2.5)), jpeg_camera(life=min(29, seconds / 2.2))]
     traffic = {camera.topic: camera.traffic for camera in cameras}
@@ -29,7 +29,7 @@ def run(seconds: float, say: Callable[[str], object], **parameters: object) -> R
         listener = rig.enter_context(Listener(rig.namespace, handlers))
         say(f"The node (process {node.pid}) is starting.")
         say(f"It runs on {wait_for_model(node, listener)}. Soaking for {seconds / 60:g} min.")
-        record = Record(traffic, start=time.monotonic(), end=time.monotonic())
+        record = SoakRecord(traffic, start=time.monotonic(), end=time.monotonic())
         stop = Event()
         with ThreadPoolExecutor(len(cameras)) as pool:
             try:
@@ -56,7 +56,7 @@ def _arrive(traffic: Traffic, frame: Any, now: float) -> None:
 def _watch(
     node: NodeProcess,
     cameras: list[Future[None]],
-    record: Record,
+    record: SoakRecord,
     seconds: float,
     say: Callable[[str], object],
 ) -> None:

@@ -29,7 +29,7 @@ class Traffic:
 
 
 @dataclass
-class Record:
+class SoakRecord:
     """Times are the steady clock's seconds."""
 
     cameras: dict[str, Traffic]
@@ -47,7 +47,7 @@ class Verdict(NamedTuple):
     figures: str
 
 
-def judge(record: Record) -> Iterator[Verdict]:
+def judge(record: SoakRecord) -> Iterator[Verdict]:
     ran = f"ran for {(record.end - record.start) / 60:.1f} min"
     share = record.cpu_seconds / (record.end - record.start)
     yield Verdict("no crash", not record.crash, f"{ran} on {share:.0%} of a core. {record.crash}".strip())
@@ -60,7 +60,7 @@ def judge(record: Record) -> Iterator[Verdict]:
     yield _flatness(record.megabytes)
 
 
-def _flow(traffic: Traffic, record: Record) -> Verdict:
+def _flow(traffic: Traffic, record: SoakRecord) -> Verdict:
     sent, arrived = len(traffic.good.sent), len(traffic.good.arrived)
     gap = traffic.good.longest_gap(record.start, record.end)
     share = arrived / max(sent, 1)
@@ -70,7 +70,7 @@ def _flow(traffic: Traffic, record: Record) -> Verdict:
     return Verdict("no stall", gap <= MAX_GAP and share >= MIN_DELIVERED, figures)
 
 
-def _delay(traffic: Traffic, record: Record) -> Verdict:
+def _delay(traffic: Traffic, record: SoakRecord) -> Verdict:
     """Judged by the quickest tenth of the frames: a backlog delays them too, and other programs seldom do."""
 
     def delays(since: float, until: float) -> list[float]:
@@ -86,7 +86,7 @@ def _delay(traffic: Traffic, record: Record) -> Verdict:
     return Verdict("no growing delay", after <= DELAY_FACTOR * before + DELAY_SLACK_MS, figures)
 
 
-def _faults(traffic: Traffic, record: Record) -> Verdict:
+def _faults(traffic: Traffic, record: SoakRecord) -> Verdict:
     leaked = len(traffic.broken.arrived)
     figures = (
         f"{len(traffic.broken.sent)} broken frames sent, {traffic.rejected} rejected, {leaked} passed on; "

@@ -19,7 +19,7 @@ DOWNTIME = 0.5  # Seconds.
 
 
 @dataclass
-class UnrulyCamera:
+class FaultyCamera:
     topic: str
     rate: float
     life: float  # Seconds between restarts.
@@ -48,7 +48,7 @@ class UnrulyCamera:
                 return
 
 
-def raw_camera(life: float) -> UnrulyCamera:
+def raw_camera(life: float) -> FaultyCamera:
     frames = [water(1280, 720, seed) for seed in range(3)]
     formats = [
         [message(image_fields(frame) | {"encoding": encoding}) for frame in frames]
@@ -64,10 +64,10 @@ def raw_camera(life: float) -> UnrulyCamera:
         {"step": 7},
         {"width": 100_000, "height": 100_000, "step": 300_000},
     ]
-    return UnrulyCamera("front/image_raw", 20, life, formats, [message(whole | fault) for fault in faults])
+    return FaultyCamera("front/image_raw", 20, life, formats, [message(whole | fault) for fault in faults])
 
 
-def jpeg_camera(life: float) -> UnrulyCamera:
+def jpeg_camera(life: float) -> FaultyCamera:
     formats = [
         [message(jpeg_fields(water(width, height, seed), 85)) for seed in range(3)]
         for width, height in ((640, 480), (640, 360), (321, 241))
@@ -80,4 +80,4 @@ def jpeg_camera(life: float) -> UnrulyCamera:
         {"format": "h264"},
     ]
     broken = [message(whole | fault) for fault in faults]
-    return UnrulyCamera("down/image_raw/compressed", 10, life, formats, broken)
+    return FaultyCamera("down/image_raw/compressed", 10, life, formats, broken)
