@@ -13,7 +13,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
 
-  <!-- PyTorch, Numba, ONNX, ONNX Runtime and safetensors come from the vendor or pip: see docs/deployment.md.
+  <!-- Numba, ONNX Runtime, safetensors and, for a GPU, PyTorch come from pip or the vendor: see docs/deployment.md.
        rosdep has no keys for some, and the others would bring releases that are too old or replace a Jetson's. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
@@ -28,6 +28,7 @@
   <exec_depend>compressed_image_transport</exec_depend>
   <exec_depend>image_transport</exec_depend>
   <exec_depend>rosbag2</exec_depend>
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
   <test_depend>lifecycle_msgs</test_depend>

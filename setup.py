@@ -12,6 +12,23 @@ package_dir = {
     for package in find_packages(root, include=[top, f"{top}.*"])
 } | {"watermamba_train.recipes": "config"}
 
+TORCH = ["onnx>=1.16", "torch>=2.4.1"]
+VIDEO = ["av>=17.1"]
+RECORDINGS = [
+    *VIDEO,
+    "filelock>=3.12",
+    "jinja2>=3",
+    "lz4>=4",
+    "mcap>=1.2.1",
+    "pillow>=11.3",
+    "pyyaml>=6",
+    "rich>=13",
+    "rosbags>=0.11.9",
+    "tifffile>=2023.7.10",
+    "typer>=0.16",
+    "zstandard>=0.22",
+]
+
 
 def files(folder: str, pattern: str = "*.*") -> list[str]:
     return sorted(path.as_posix() for path in Path(folder).glob(pattern))
@@ -41,35 +58,25 @@ setup(
     install_requires=[
         "numba>=0.59",
         "numpy>=1.22.4",
-        "onnx>=1.16",
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.5.4.60",
+        "protobuf>=4.21",
         "safetensors>=0.4",
-        "torch>=2.4.1",
     ],
     extras_require={
-        "tools": [
-            "av>=17.1",
-            "filelock>=3.12",
-            "jinja2>=3",
-            "lz4>=4",
-            "mcap>=1.2.1",
-            "pillow>=11",
-            "pyyaml>=6",
-            "rich>=13",
-            "rosbags>=0.11.9",
-            "typer>=0.16",
-            "zstandard>=0.22",
-        ],
+        "video": VIDEO,
+        "recordings": RECORDINGS,
+        "torch": TORCH,
+        "tools": [*RECORDINGS, *TORCH, "pydantic>=2"],
         "tensorboard": ["tensorboard"],
-        "triton": ["triton>=3.6"],
-        "tensorrt": ["tensorrt>=10.3"],
-        "mamba-ssm": ["mamba-ssm"],
+        "triton": [*TORCH, "triton"],  # No range: each PyTorch works only with the Triton of its own time.
+        "tensorrt": [*TORCH, "tensorrt>=10.3"],
+        "mamba-ssm": [*TORCH, "mamba-ssm"],
     },
     entry_points={
         "console_scripts": [
             "enhance_node = watermamba_ros.main:main",
-            "watermamba = watermamba_tools.cli:main",
+            "watermamba = watermamba_tools.__main__:main",
         ]
     },
 )

@@ -1,5 +1,9 @@
 """The errors that the library raises on purpose. Their messages are written for users."""
 
+NEEDS_TORCH = (
+    "PyTorch is not installed: pip install torch onnx (on Arm or a Jetson, see docs/deployment.md first)"
+)
+
 
 class WaterMambaError(Exception):
     """The base of them all, so that a caller can print any of them without a traceback."""

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from watermamba.backends.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
@@ -19,7 +21,7 @@ def kernel(function: Function) -> Function:
     """Compiles a function that `spread` can run, and keeps the result on disk if it can."""
     compiled = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # neither the install nor the home folder can be written
-        compiled.enable_caching()  # type: ignore[attr-defined]
+        compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
     return cast(Function, compiled)
 
 

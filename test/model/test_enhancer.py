@@ -1,4 +1,3 @@
-import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,9 +7,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watermamba import Enhancer, backends, weights
+from watermamba import Enhancer, weights
 from watermamba.config import PRESETS
-from watermamba.errors import BackendError, FrameError, InferenceError
+from watermamba.errors import FrameError, InferenceError
 from watermamba.net.network import WaterMamba
 
 
@@ -152,50 +151,3 @@ def test_the_residual_head_gives_its_own_pixels_at_its_own_size(small_paper):
     assert apart(enhancer(frame), expected) <= (1 if enhancer._runner.on_gpu else 0.51)
     larger = enhancer(frame.repeat(5, 0).repeat(5, 1))
     assert apart(larger[2::5, 2::5], expected) <= 1
-
-
-def test_torch_and_onnxruntime_agree_within_a_level():
-    assert apart(Enhancer(backend="torch")(scene()), Enhancer(backend="onnxruntime")(scene())) <= 1
-
-
-def test_an_unknown_back_end_lists_the_known_ones():
-    with pytest.raises(BackendError, match="onnxruntime"):
-        Enhancer(backend="cuda")
-
-
-def test_auto_logs_a_gpu_path_that_is_wrong_and_takes_the_next(monkeypatch, caplog):
-    from watermamba.backends import torch_runner
-
-    class Wrong(torch_runner.CpuRunner):
-        on_gpu = True
-
-        def __init__(self, path, scan_name, fuse):
-            super().__init__(path, 0)
-
-        def __call__(self, image):
-            return super().__call__(image) + 0.01
-
-    monkeypatch.setattr(backends, "has_cuda", lambda: True)
-    monkeypatch.setattr(torch_runner, "CudaRunner", Wrong)
-    with caplog.at_level(logging.WARNING):
-        assert "ONNX Runtime" in Enhancer().backend
-    assert "levels of 255 away" in caplog.text
-
-
-@pytest.mark.cuda
-def test_auto_takes_the_compiled_gpu_path_and_paints_there(enhancer):
-    assert "triton scan, compiled" in enhancer.backend
-    assert type(enhancer._painter).__name__ == "CudaPainter"
-
-
-@pytest.mark.cuda
-@pytest.mark.parametrize("model", PRESETS)
-@pytest.mark.parametrize("scan_name", ["triton", "mamba-ssm", "chunked"])
-def test_each_gpu_scan_runs_in_a_graph_and_agrees_with_the_cpu(model, scan_name):
-    from watermamba import scan
-    from watermamba.backends.torch_runner import CudaRunner, check
-
-    if scan_name not in scan.available("cuda"):
-        pytest.skip(f"needs {scan_name}")
-    path = weights.locate(model)
-    check(CudaRunner(path, scan_name, fuse=False), path, 0)  # raises if they are a level apart

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -15,9 +15,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watermamba import weights
+from watermamba import Enhancer, weights
 from watermamba.backends import cache
 from watermamba.backends.agreement import levels_apart, probe_image
+from watermamba.backends.candidates import is_small
 from watermamba.backends.onnx_runner import OnnxRunner
 from watermamba.backends.torch_runner import CpuRunner
 from watermamba.config import PRESETS, Config
@@ -44,7 +45,7 @@ def start(path):
     """Checks a new runner against PyTorch, and tells whether it had to export."""
     said = []
     runner = OnnxRunner(path, 1, said.append)
-    image = probe_image(weights.describe(path).config.size)
+    image = probe_image(weights.describe(path).config)
     assert levels_apart(runner(image), CpuRunner(path, 0)(image)) < 0.05
     assert said in ([], ["exporting the network to ONNX"])
     return bool(said)
@@ -57,16 +58,52 @@ def tiny(tmp_path, monkeypatch):
     return save_random(TINY, tmp_path / "tiny.safetensors")
 
 
+@pytest.fixture(scope="module", params=[name for name in PRESETS if is_small(PRESETS[name])])
+def shipped(request):
+    return weights.locate(request.param)
+
+
 @pytest.fixture(scope="module")
-def fast_runners():
-    path = weights.locate("fast")
-    return OnnxRunner(path, 1, lambda _: None), CpuRunner(path, 0)
+def shipped_runners(shipped):
+    return OnnxRunner(shipped.with_suffix(".onnx"), 1, print), CpuRunner(shipped, 0)
+
+
+def test_a_small_preset_ships_with_the_graph_of_its_weights(shipped):
+    assert weights.graph(shipped), "the graph is missing or stale: run `make graphs`"
+    graph, source = weights.describe(shipped.with_suffix(".onnx")), weights.describe(shipped)
+    assert (graph.config, graph.terms) == (source.config, source.terms)
 
 
 @given(seed=st.integers(0, 999), low=st.floats(0, 1), high=st.floats(0, 1))
-def test_the_fast_network_agrees_with_pytorch_on_any_image(fast_runners, seed, low, high):
-    image = (low + (high - low) * np.random.default_rng(seed).random((1, 3, 64, 64))).astype(np.float32)
-    assert levels_apart(*(runner(image) for runner in fast_runners)) < 0.05
+def test_a_shipped_graph_agrees_with_pytorch_on_any_image(shipped, shipped_runners, seed, low, high):
+    shape = probe_image(weights.describe(shipped).config).shape
+    image = (low + (high - low) * np.random.default_rng(seed).random(shape)).astype(np.float32)
+    assert levels_apart(*(runner(image) for runner in shipped_runners)) < 0.05
+
+
+def test_a_graph_beside_the_weights_is_used_only_if_it_was_made_from_them(tiny):
+    tiny.with_suffix(".onnx").write_bytes(export.export(weights.load(tiny), 1, weights.origin(tiny)).model)
+    assert not start(tiny)
+    assert start(save_random(TINY, tiny, seed=1))
+
+
+def test_a_graph_with_only_a_config_as_release_0_1_wrote_is_a_model(tiny, tmp_path):
+    graph = onnx.load_from_string(export.export(weights.load(tiny)).model)
+    onnx.helper.set_model_props(graph, {"config": json.dumps(asdict(TINY))})
+    onnx.save(graph, tmp_path / "old.ONNX", format="protobuf")
+    frame = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
+    expected = Enhancer(tiny, "onnxruntime")(frame)
+    assert np.array_equal(Enhancer(tmp_path / "old.ONNX")(frame), expected)
+    with pytest.raises(BackendError, match=r"needs the \.safetensors"):
+        Enhancer(tmp_path / "old.ONNX", "torch")
+
+
+@given(share=st.floats(0, 0.9), junk=st.binary(max_size=20))
+def test_a_cut_or_foreign_graph_is_named(tmp_path_factory, share, junk):
+    whole, path = weights.graph(weights.locate("fast")), tmp_path_factory.getbasetemp() / "cut.onnx"
+    path.write_bytes(whole[: int(share * len(whole))] + junk)
+    with pytest.raises(WeightsError, match=r"cut\.onnx: not a whole file"):
+        weights.describe(path)
 
 
 def test_the_paper_network_agrees_with_pytorch(tmp_path, monkeypatch):
@@ -85,10 +122,11 @@ def test_a_long_scan_never_holds_all_its_states(tmp_path):
 import pathlib, re
 from watermamba.backends.agreement import probe_image
 from watermamba.backends.onnx_runner import OnnxRunner
+from watermamba.config import Config
 runner = OnnxRunner(pathlib.Path({str(path)!r}), 1, print)
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) * 1024
 before = peak()
-runner(probe_image(128))
+runner(probe_image(Config(size=128)))
 print(peak() - before)
 """
     growth = int(subprocess.check_output([sys.executable, "-c", script]))
@@ -125,10 +163,9 @@ def test_a_model_that_disagrees_is_refused(tiny, monkeypatch, fault):
 def test_a_second_start_imports_no_torch_and_leaves_no_usage_report(tiny):
     assert start(tiny)
     script = f"""
-import pathlib, sys
-from watermamba.backends.agreement import probe_image
+import numpy, pathlib, sys
 from watermamba.backends.onnx_runner import OnnxRunner
-OnnxRunner(pathlib.Path({str(tiny)!r}), 0, print)(probe_image(8))
+OnnxRunner(pathlib.Path({str(tiny)!r}), 0, print)(numpy.zeros((1, 3, 8, 8), "float32"))
 print(sorted({{"torch", "onnx"}} & set(sys.modules)))
 """
     # Without the variable that this process has already set to turn the reports off.

@@ -1,21 +1,21 @@
 import sys
 from importlib.util import find_spec
 
-import numpy as np
 import pytest
 import torch
 
-from watermamba import weights
-from watermamba.backends import tensorrt_runner
+from watermamba import Enhancer, weights
+from watermamba.backends import candidates
 from watermamba.backends.agreement import TOLERANCE, levels_apart, probe_image
-from watermamba.backends.cache import cached_onnx, digest
+from watermamba.backends.cache import digest
+from watermamba.backends.candidates import TENSORRT_PACKAGES
 from watermamba.backends.tensorrt_runner import TensorRTRunner, build_engine, import_tensorrt
 from watermamba.backends.torch_runner import CpuRunner
 from watermamba.errors import BackendError
 from watermamba.files import cache_dir
 
 needs_tensorrt = pytest.mark.skipif(
-    not any(find_spec(name) for name in tensorrt_runner.PACKAGES), reason="needs TensorRT or TensorRT-RTX"
+    not any(find_spec(name) for name in TENSORRT_PACKAGES), reason="needs TensorRT or TensorRT-RTX"
 )
 
 
@@ -39,7 +39,7 @@ def install(tmp_path, monkeypatch):
 
 
 def test_the_fast_network_builds_into_an_engine(rtx):
-    model = cached_onnx(weights.locate("fast"), 1, lambda _: None, bytes)
+    model = weights.graph(weights.locate("fast"))
     engine = build_engine(rtx, model)
     assert len(engine) > len(model) / 2  # it holds the weights
 
@@ -70,9 +70,10 @@ def test_a_tensorrt_that_cannot_be_imported_says_what_to_install(install):
 
 def test_without_a_gpu_it_says_what_to_install(install, monkeypatch):
     install("__version__ = '10.3.0'")
+    monkeypatch.setattr(candidates, "has_driver", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(BackendError, match="install a CUDA build of PyTorch"):
-        TensorRTRunner(weights.locate("fast"), 1, print)
+        Enhancer(backend="tensorrt")
 
 
 @pytest.mark.cuda
@@ -81,7 +82,8 @@ def test_an_engine_agrees_with_the_cpu_is_cached_and_is_rebuilt_if_refused(tmp_p
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     path = weights.locate("fast")
     cpu = CpuRunner(path, 0)
-    images = [probe_image(64), np.sqrt(probe_image(64))]
+    probe = probe_image(weights.describe(path).config)
+    images = [probe, probe / 2]
 
     def builds():
         said = []

@@ -1,10 +1,16 @@
+import errno
 import os
 import subprocess
 import sys
+from importlib import import_module
+from unittest.mock import Mock
 
+import numba
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core.caching import IndexDataCacheFile
 
 from watermamba.threads import spread, spread_behind
 
@@ -31,3 +37,55 @@ def test_a_kernel_is_cached_in_the_home_folder_or_else_runs_uncached(tmp_path):
         environment = os.environ | {"XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
         assert subprocess.check_output([sys.executable, script], env=environment, text=True) == "42\n"
     assert list((tmp_path / "cache").rglob("*.nbi"))
+
+
+@pytest.fixture
+def double(tmp_path, monkeypatch):
+    """Defines a kernel afresh, as a new process would, checks it, and tells whether it was in the cache."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    script = tmp_path / "script.py"
+    script.write_text("from watermamba.threads import kernel\n@kernel\ndef f(x): return 2 * x")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def was_cached(value=21):
+        monkeypatch.delitem(sys.modules, "script", raising=False)
+        function = import_module("script").f
+        assert function(value) == 2 * value
+        return bool(function.stats.cache_hits)
+
+    return was_cached
+
+
+def spoil_machine_code(data):
+    """Leaves a pickle that can still be read."""
+    start = data.index(b"\x7fELF") + 64
+    return data[:start] + bytes(64) + data[start + 64 :]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"),
+    [
+        ("nbi", lambda _: b""),
+        ("nbi", lambda data: data[:-20]),
+        ("nbc", lambda _: b""),
+        ("nbc", lambda data: bytes(len(data))),
+        ("nbc", spoil_machine_code),
+    ],
+)
+def test_a_damaged_kernel_is_compiled_and_kept_again(double, tmp_path, suffix, damage):
+    assert not double()
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert not double()
+    assert double()
+
+
+def test_a_full_disk_stops_nothing_and_leaves_no_wrong_kernel(double, tmp_path, monkeypatch):
+    double(21)
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(b"")
+    with monkeypatch.context() as patch:
+        patch.setattr(IndexDataCacheFile, "_save_data", Mock(side_effect=OSError(errno.ENOSPC, "full")))
+        assert not double(0.25)
+    assert not double(0.25)  # the index now names the file of the kernel for whole numbers
+    assert double(0.25)

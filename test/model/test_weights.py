@@ -54,3 +54,8 @@ def test_other_safetensors_files_are_refused_with_the_cause(tmp_path, metadata, 
     save_file({"x": torch.zeros(1)}, tmp_path / "w.safetensors", metadata)
     with pytest.raises(WeightsError, match=cause):
         weights.load(tmp_path / "w.safetensors")
+
+
+def test_weights_give_their_own_terms_or_else_a_warning():
+    assert weights.Description(TINY, {"terms": "Anyone may use them."}).terms == "Anyone may use them."
+    assert "non-commercial" in weights.Description(TINY, {}).terms

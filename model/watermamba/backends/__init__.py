@@ -1,20 +1,17 @@
-"""The ways to run the network, and the choice between them. Nothing heavy is imported until it is chosen."""
+"""The choice between the ways to run the network. Nothing heavy is imported until it is chosen."""
 
 from __future__ import annotations
 
-import ctypes
 import logging
-import sys
-from collections.abc import Callable, Iterator
-from functools import partial
-from importlib.util import find_spec
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from watermamba.errors import BackendError, WeightsError
 
 if TYPE_CHECKING:
-    from watermamba.frames import Floats
+    from watermamba.backends.candidates import Candidate, Runner
     from watermamba.picture.paint_cpu import CpuPainter
     from watermamba.picture.paint_cuda import CudaPainter
 
@@ -23,96 +20,91 @@ BACKENDS = ("auto", "torch", "onnxruntime", "tensorrt")
 log = logging.getLogger(__name__)
 
 
-class Runner(Protocol):
-    """Takes (1, 3, size, size) and gives the network's output. Threads may share it."""
-
-    name: str
-    on_gpu: bool
-
-    def __call__(self, image: Floats) -> Floats: ...
-
-
 def check_name(backend: str) -> None:
     if backend not in BACKENDS:
         raise BackendError(f"there is no back end {backend!r}: choose from {', '.join(BACKENDS)}")
 
 
-def has_cuda() -> bool:
-    try:  # without the driver there is no need to spend a second importing torch
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()
-
-
-def _paths(
-    backend: str, path: Path, threads: int, on_status: Callable[[str], None]
-) -> Iterator[tuple[str, Callable[[], Runner]]]:
-    """What a back end can try, the fastest first."""
-    from watermamba import weights
-
-    if backend == "tensorrt":
-        from watermamba.backends.tensorrt_runner import TensorRTRunner
-
-        yield "TensorRT", partial(TensorRTRunner, path, threads, on_status)
-        return
-    if backend != "onnxruntime" and has_cuda():
-        from watermamba import scan
-        from watermamba.backends.torch_runner import CudaRunner
-
-        scans = scan.available("cuda")
-        if "triton" in scans:
-            yield (
-                "PyTorch on CUDA, compiled (minutes, the first time)",
-                partial(CudaRunner, path, "triton", True),
-            )
-        for name in scans:
-            yield f"PyTorch on CUDA with the {name} scan", partial(CudaRunner, path, name, False)
-    # A thumbnail's network is all overhead, which ONNX Runtime has less of; a full-size one is all scan.
-    small = weights.describe(path).config.head == "grid"
-    if backend == "onnxruntime" or (backend == "auto" and small and find_spec("onnxruntime")):
-        from watermamba.backends.onnx_runner import OnnxRunner
-
-        yield "ONNX Runtime", partial(OnnxRunner, path, threads, on_status)
-    if backend != "onnxruntime":
-        from watermamba.backends.torch_runner import CpuRunner
-
-        yield "PyTorch on the CPU", partial(CpuRunner, path, threads)
-
-
 def start(backend: str, path: Path, threads: int, on_status: Callable[[str], None] = log.info) -> Runner:
-    """The first of a back end's paths that works. One on the GPU must also agree with the CPU."""
-    check_name(backend)
-    failure = None
-    for name, build in _paths(backend, path, threads, on_status):
-        if failure:
-            log.warning("%s. Trying %s.", failure, name)
-        on_status(f"starting {name}")
-        try:
-            runner = build()
-            if runner.on_gpu:
-                from watermamba.backends.torch_runner import check
+    """The first of a back end's candidates that works. One on the GPU must also agree with the CPU."""
+    from watermamba.backends.candidates import candidates, has_driver, needs_torch
 
+    check_name(backend)
+    if backend == "auto" and needs_torch() and has_driver():
+        _tell_of_idle_gpu()
+    # Building a TensorRT engine takes minutes, so it has to be asked for.
+    chosen = ("torch", "onnxruntime") if backend == "auto" else (backend,)
+    wanted = [each for each in candidates(path, threads, on_status) if each.backend in chosen]
+    return _first_working(wanted, path, threads, on_status)
+
+
+@cache
+def _tell_of_idle_gpu() -> None:
+    log.warning(
+        "This computer has NVIDIA's driver but no PyTorch, so WaterMamba runs on the CPU. To use the GPU, "
+        "install a CUDA build of PyTorch. To stay on the CPU, choose the back end onnxruntime."
+    )
+
+
+def _first_working(
+    wanted: list[Candidate], path: Path, threads: int, on_status: Callable[[str], None]
+) -> Runner:
+    failure = lack = ""
+    for candidate in wanted:
+        if lack := candidate.lacks():
+            continue
+        if failure:
+            log.warning("%s. Trying %s.", failure, candidate.name)
+        on_status(f"starting {candidate.name}")
+        try:
+            runner = candidate.start()
+            if candidate.on_gpu:
                 check(runner, path, threads)
             return runner
         except WeightsError:
             raise
         except Exception as error:  # compilers and drivers raise whatever they like
-            failure = f"{name} failed: {error}"
-    raise BackendError(failure)
+            failure = f"{candidate.name} failed: {error}"
+    raise BackendError(failure or lack)
+
+
+def check(runner: Runner, path: Path, threads: int) -> None:
+    """Raises BackendError unless the runner agrees with the CPU's fastest."""
+    from watermamba import weights
+    from watermamba.backends.agreement import TOLERANCE, levels_apart, probe_image
+    from watermamba.backends.candidates import candidates
+
+    on_cpu = [each for each in candidates(path, threads, log.info) if not each.on_gpu]
+    image = probe_image(weights.describe(path).config)
+    error = levels_apart(runner(image), _first_working(on_cpu, path, threads, log.info)(image))
+    if not error <= TOLERANCE:
+        raise BackendError(f"its output is {error:.2f} levels of 255 away from the CPU's")
+
+
+def gpu_painter_lacks() -> str:
+    """What this machine lacks for painting frames on a GPU, or "" if it lacks nothing."""
+    from watermamba.backends.candidates import first_unmet, needs_gpu, needs_package
+
+    return first_unmet(needs_gpu, needs_package("triton"))
+
+
+def gpu_painter(threads: int) -> CudaPainter:
+    """Raises unless its kernels build and agree with the CPU's."""
+    from watermamba.backends.cache import compiler_cache
+
+    with compiler_cache():
+        from watermamba.picture.paint_cuda import CudaPainter
+
+        return CudaPainter(threads)
 
 
 def painter(runner: Runner, threads: int) -> CpuPainter | CudaPainter:
     """What applies corrections to frames: the GPU, if the network is there and Triton's kernel works."""
     from watermamba.picture.paint_cpu import CpuPainter
 
-    if runner.on_gpu and find_spec("triton"):
+    if runner.on_gpu and not gpu_painter_lacks():
         try:
-            from watermamba.picture.paint_cuda import CudaPainter
-
-            return CudaPainter(threads)
+            return gpu_painter(threads)
         except Exception as error:  # as above
             log.warning("Painting frames on the GPU failed: %s. Using the CPU for that.", error)
     return CpuPainter(threads)

@@ -3,12 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from watermamba.config import Config
+
 TOLERANCE = 1.0
 """In levels of 255."""
 
 
-def probe_image(size: int) -> NDArray[np.float32]:
-    """(1, 3, size, size): blue-green noise that darkens downwards, the same every time."""
+def probe_image(config: Config) -> NDArray[np.float32]:
+    """An input for the network, the same every time: blue-green noise that darkens downwards.
+
+    The back ends take the input's shape from here alone.
+    """
+    size = config.size
     noise = np.random.default_rng(0).uniform(0.4, 1, (1, 3, size, size))
     water = np.array([0.4, 0.9, 1])[:, None, None] * np.linspace(1, 0.3, size)[:, None]
     return (noise * water).astype(np.float32)

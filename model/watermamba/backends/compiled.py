@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from watermamba.backends.agreement import probe_image
 from watermamba.net.blocks import Conv
 from watermamba.net.network import WaterMamba
 
@@ -48,8 +49,8 @@ def compiled(net: WaterMamba) -> Callable[[Tensor], Tensor]:
             if isinstance(child, Conv) and child.groups > 1:
                 setattr(parent, name, Taps(child))
     function = torch.compile(_Half(net), fullgraph=True, dynamic=False)
-    size = net.config.size
+    example = torch.from_numpy(probe_image(net.config)).to(next(net.parameters()).device)
     # Freezing makes constants of the weights, and so of whatever is worked out from them alone.
     with torch.no_grad(), import_module("torch._inductor.config").patch(freezing=True):
-        function(net.head.weight.new_zeros(1, 3, size, size))
+        function(example)
     return function

@@ -6,6 +6,7 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import NDArray
 
+from watermamba.backends.candidates import is_small
 from watermamba.config import Config
 from watermamba.errors import BackendError
 from watermamba.threads import CORES
@@ -30,7 +31,7 @@ class Session:
         ort = import_onnxruntime()
         options = ort.SessionOptions()
         # A thumbnail's operators each take less time than waking a thread does.
-        small = config.head == "grid"
+        small = is_small(config)
         options.intra_op_num_threads = 1 if small else threads or CORES
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A long scan's memory is bounded only if its nodes run in the order written, and each buffer

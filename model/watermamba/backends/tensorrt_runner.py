@@ -16,25 +16,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from watermamba.backends.cache import cached, cached_onnx, digest, onnx_key
+from watermamba.backends.cache import cached, digest, load_onnx, onnx_key
+from watermamba.backends.candidates import INSTALL_TENSORRT, TENSORRT_PACKAGES
 from watermamba.backends.cuda_graph import HostGraph
 from watermamba.backends.onnx_session import INPUT, OUTPUT
 from watermamba.errors import BackendError
 
-PACKAGES = ("tensorrt", "tensorrt_rtx")
 OLDEST = (10, 3)
 
 
 def import_tensorrt() -> ModuleType:
     """TensorRT, or else TensorRT-RTX. Raises BackendError if there is neither, or it is too old."""
-    name = next((name for name in PACKAGES if find_spec(name)), PACKAGES[0])
+    name = next((name for name in TENSORRT_PACKAGES if find_spec(name)), TENSORRT_PACKAGES[0])
     try:
         trt = import_module(name)
     except ImportError as error:
-        raise BackendError(
-            f"TensorRT is not available ({error}): pip install tensorrt, "
-            "or on a Jetson, sudo apt install python3-libnvinfer"
-        ) from error
+        raise BackendError(f"TensorRT cannot be imported ({error}): {INSTALL_TENSORRT}") from error
     # TensorRT-RTX counts its versions from 1.
     if name == "tensorrt" and tuple(int(part) for part in trt.__version__.split(".")[:2]) < OLDEST:
         raise BackendError(
@@ -70,16 +67,12 @@ class TensorRTRunner:
 
     def __init__(self, path: Path, threads: int, on_status: Callable[[str], None]) -> None:
         trt = import_tensorrt()
-        if not torch.cuda.is_available():
-            raise BackendError(
-                "TensorRT needs an NVIDIA GPU, and PyTorch sees none: install a CUDA build of PyTorch"
-            )
         library = "TensorRT" if trt.__name__ == "tensorrt" else "TensorRT-RTX"
         self.name = f"{library} {trt.__version__} on {torch.cuda.get_device_name()}"
         self._runtime = trt.Runtime(_logger(trt))
 
         def build() -> bytes:
-            model = cached_onnx(path, threads, on_status, bytes)
+            model = load_onnx(path, threads, on_status, bytes)
             on_status("building the TensorRT engine, which takes minutes the first time")
             return build_engine(trt, model)
 

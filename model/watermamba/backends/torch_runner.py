@@ -1,6 +1,6 @@
 """The network in PyTorch: eagerly on the CPU, or as a CUDA graph."""
 
-from collections.abc import Callable
+import os
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +8,23 @@ import torch
 from numpy.typing import NDArray
 
 from watermamba import scan, weights
-from watermamba.backends.agreement import TOLERANCE, levels_apart, probe_image
+from watermamba.backends.agreement import probe_image
 from watermamba.backends.compiled import compiled
 from watermamba.backends.cuda_graph import HostGraph
-from watermamba.errors import BackendError
 from watermamba.net.network import WaterMamba
+
+_forked = False
+
+
+def _keep_to_one_thread() -> None:
+    """In the child of a fork, OpenMP would wait for ever for its parent's threads."""
+    global _forked
+    _forked = True
+    torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_keep_to_one_thread)
 
 
 def _load(path: Path, scan_name: str, device: str) -> WaterMamba:
@@ -25,7 +37,7 @@ class CpuRunner:
     on_gpu = False
 
     def __init__(self, path: Path, threads: int, scan_name: str = "numba") -> None:
-        if threads:
+        if threads and not _forked:
             torch.set_num_threads(threads)
         self.name = f"PyTorch {torch.__version__} on the CPU, {scan_name} scan"
         self._net = _load(path, scan_name, "cpu")
@@ -43,15 +55,7 @@ class CudaRunner:
         self.name = f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}, {how}"
         net = _load(path, scan_name, "cuda")
         self.network = compiled(net) if fuse else net
-        self._graph = HostGraph(self.network, (1, 3, net.config.size, net.config.size))
+        self._graph = HostGraph(self.network, probe_image(net.config).shape)
 
     def __call__(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
         return self._graph(image)
-
-
-def check(runner: Callable[[NDArray[np.float32]], NDArray[np.float32]], path: Path, threads: int) -> None:
-    """Raises BackendError unless the runner agrees with PyTorch on the CPU."""
-    image = probe_image(weights.describe(path).config.size)
-    error = levels_apart(runner(image), CpuRunner(path, threads)(image))
-    if not error <= TOLERANCE:
-        raise BackendError(f"its output is {error:.2f} levels of 255 away from the CPU's")

@@ -12,7 +12,7 @@ from watermamba_tools.bench.timing import BenchOptions, Row, race
 def _fast(settings: BenchOptions) -> Row:
     path = weights.locate("fast")
     ours, eager = backends.start(settings.backend, path, settings.threads), CpuRunner(path, settings.threads)
-    image = probe_image(weights.describe(path).config.size)
+    image = probe_image(weights.describe(path).config)
     ours_ms, eager_ms = race(lambda: ours(image), lambda: eager(image))
     return Row(f"The fast network ({ours.name})", ours_ms, "eager PyTorch", eager_ms)
 
@@ -21,7 +21,7 @@ def _paper(settings: BenchOptions) -> Row:
     path = weights.locate("paper")
     ours = backends.start(settings.backend, path, settings.threads)
     reference = CpuRunner(path, settings.threads, "reference")
-    image = probe_image(weights.describe(path).config.size)
+    image = probe_image(weights.describe(path).config)
     (ours_ms,) = race(lambda: ours(image))
     start = time.perf_counter()
     reference(image)  # once: it takes many seconds, and has nothing to warm up

@@ -23,7 +23,8 @@ def command(
 
     source = weights.locate(model)
     with Output(output, [source], force).writing() as partial:
-        exported = export(weights.load(source))
+        origin = weights.origin(source)  # first, so that weights which training replaces meanwhile differ
+        exported = export(weights.load(source), origin=origin)
         partial.write_bytes(exported.model)
     typer.echo(
         f"Wrote {output} ({len(exported.model) / 1e6:.1f} MB). "
