@@ -18,7 +18,7 @@ from watermamba_tools.media.bags import Bag
 from watermamba_tools.media.bags.cameras import Picture, encode, holds_images
 from watermamba_tools.media.bags.storage import Message, Storage, Topic
 from watermamba_tools.media.overlap import ahead, in_order, workers
-from watermamba_tools.media.recording import blaming
+from watermamba_tools.media.recording import errors_named
 
 BATCH_MESSAGES, BATCH_BYTES = 512, 2**22  # Handing small messages between threads singly would be slow.
 
@@ -113,12 +113,12 @@ class BagJob:
                 if isinstance(picture, FrameError):
                     self._bag.lose_frame(name, str(picture))
                     continue
-                with blaming(f"{self._bag.path}, {name}", InferenceError):
+                with errors_named(f"{self._bag.path}, {name}", InferenceError):
                     enhanced = groups[name].enhance(picture)
             yield Batch(messages, [*enhanced])
 
     def _encode(self, batch: Batch) -> tuple[list[Message], list[Message]]:
-        with blaming(self._bag.path, FrameError):
+        with errors_named(self._bag.path, FrameError):
             quality = self._settings.jpeg_quality
             return batch.messages, [
                 encode(each, quality) for each in batch.pictures if isinstance(each, Picture)

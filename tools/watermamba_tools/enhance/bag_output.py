@@ -11,7 +11,7 @@ from watermamba_tools.media.bags import Bag, metadata
 from watermamba_tools.media.bags.files import STORAGES, is_packed, opened, pack, storage_suffix
 from watermamba_tools.media.bags.storage import Message, Storage
 from watermamba_tools.media.photos import is_photo
-from watermamba_tools.media.recording import blaming
+from watermamba_tools.media.recording import errors_named
 from watermamba_tools.media.video import SUFFIXES
 
 Contents = Callable[[Storage], Generator[Message, None, None]]
@@ -51,7 +51,7 @@ class BagOutput:
         self._tallies: list[metadata.Tally] = []
         with (
             self._output.writing() as self._partial,
-            blaming(f"cannot write {self._path}", *self._kind.errors),
+            errors_named(f"cannot write {self._path}", *self._kind.errors),
         ):
             yield
             if not self._single and self._kind.identifier != "ros1":

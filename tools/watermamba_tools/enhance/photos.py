@@ -14,7 +14,7 @@ from watermamba_tools.media.overlap import in_order, workers
 from watermamba_tools.media.photos import FORMATS, Photos, is_photo
 from watermamba_tools.media.photos.reading import read_photo
 from watermamba_tools.media.photos.writing import UNWRITABLE_TAGS, encode_photo
-from watermamba_tools.media.recording import blaming
+from watermamba_tools.media.recording import errors_named
 
 
 class PhotosJob:
@@ -78,6 +78,6 @@ class PhotosJob:
         kind = FORMATS[suffix.lower()]
         if kind == FORMATS[file.suffix.lower()]:  # A PNG that is named .jpg stays what it is.
             kind = photo.format
-        with blaming(file, WaterMambaError, *UNWRITABLE_TAGS):
+        with errors_named(file, WaterMambaError, *UNWRITABLE_TAGS):
             photo = replace(photo, frame=enhancer(photo.frame, self._settings.strength))
             return encode_photo(photo, kind, self._settings.jpeg_quality)

@@ -10,7 +10,7 @@ from watermamba_ros.settings import Settings
 from watermamba_tools.media import MediaError, Recording, Shot
 from watermamba_tools.media.bags import Bag
 from watermamba_tools.media.overlap import ahead
-from watermamba_tools.media.recording import blaming
+from watermamba_tools.media.recording import errors_named
 from watermamba_tools.media.video import Video, VideoWriter
 
 
@@ -45,6 +45,6 @@ class VideoJob:
     def _enhanced(self, enhancer: Enhancer, shots: Iterable[Shot]) -> Generator[Shot, None, None]:
         stream = enhancer.stream(self._settings.strength, self._settings.smoothing)
         for shot in shots:
-            with blaming(f"{self._recording.path}, frame {shot.name}", WaterMambaError):
+            with errors_named(f"{self._recording.path}, frame {shot.name}", WaterMambaError):
                 frame = stream(shot.frame, shot.stamp)
             yield shot._replace(frame=frame)

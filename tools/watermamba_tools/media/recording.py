@@ -63,7 +63,7 @@ def cause(error: BaseException) -> str:
 
 
 @contextmanager
-def blaming(subject: object, *errors: type[Exception]) -> Iterator[None]:
+def errors_named(subject: object, *errors: type[Exception]) -> Iterator[None]:
     """Turns an OSError, or any of `errors`, into a MediaError that starts with `subject`."""
     caught: tuple[type[Exception], ...] = (OSError, *errors)
     try:

@@ -15,7 +15,7 @@ from watermamba_tools.media.bags.cameras import Overrides, Picture, decode, hold
 from watermamba_tools.media.bags.files import ZSTD, bag_files, opened, storage_suffix
 from watermamba_tools.media.bags.storage import Message, Storage
 from watermamba_tools.media.photos import is_photo, visible_files
-from watermamba_tools.media.recording import MediaError, Recording, Shot, blaming
+from watermamba_tools.media.recording import MediaError, Recording, Shot, errors_named
 
 TRIES = 10  # How many of a topic's first messages may be broken before it is taken for no camera.
 
@@ -131,7 +131,7 @@ class Bag(Recording):
         raise MediaError(f"{self.path} has no images on the topic {name}; {choice}")
 
     def read(self, storage: Storage, topics: Collection[str] | None = None) -> Generator[Message, None, None]:
-        with blaming(storage.path, *storage.errors):
+        with errors_named(storage.path, *storage.errors):
             yield from storage.messages(topics)
 
     def picture(self, message: Message) -> Picture | FrameError:

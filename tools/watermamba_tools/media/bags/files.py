@@ -14,7 +14,7 @@ from watermamba_tools.media.bags.mcap_storage import McapStorage
 from watermamba_tools.media.bags.ros1_storage import Ros1Storage
 from watermamba_tools.media.bags.sqlite_storage import SqliteStorage
 from watermamba_tools.media.bags.storage import Storage
-from watermamba_tools.media.recording import blaming
+from watermamba_tools.media.recording import errors_named
 
 STORAGES: dict[str, type[Storage]] = {".mcap": McapStorage, ".db3": SqliteStorage, ".bag": Ros1Storage}
 ZSTD = ".zstd"
@@ -52,9 +52,11 @@ def opened(path: Path, report: Callable[[str], None]) -> Iterator[Storage]:
         plain = path
         if is_packed(path) or logs:
             plain = Path(stack.enter_context(TemporaryDirectory()), path.name)
-            with blaming(f"cannot unpack {path} into {plain.parents[1]}", zstandard.ZstdError, sqlite3.Error):
+            with errors_named(
+                f"cannot unpack {path} into {plain.parents[1]}", zstandard.ZstdError, sqlite3.Error
+            ):
                 _recover(path, logs, plain) if logs else _unpack(path, plain)
-        with blaming(path, *kind.errors):
+        with errors_named(path, *kind.errors):
             storage = kind(plain, lambda problem: report(f"{path} {problem}"))
         yield storage
 

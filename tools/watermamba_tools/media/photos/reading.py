@@ -16,7 +16,7 @@ from watermamba.frames import MAX_PIXELS, Frame, check_size
 from watermamba_ros.feed.picture_size import picture_size
 from watermamba_tools.media.orientation import upright
 from watermamba_tools.media.photos.tags import Tags, read_tags
-from watermamba_tools.media.recording import blaming
+from watermamba_tools.media.recording import errors_named
 
 FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".webp": "WEBP"}
 _PNG_DEPTH_AT, _PNG_COLOUR_AT, _PNG_GREY_ALPHA = 24, 25, 4
@@ -37,7 +37,7 @@ class Photo:
 
 def read_photo(path: Path) -> Photo:
     """Raises MediaError with the cause."""
-    with blaming(path, Exception):  # What Pillow raises on a damaged file has no common base.
+    with errors_named(path, Exception):  # What Pillow raises on a damaged file has no common base.
         if path.exists() and not path.is_file():
             raise FrameError("not an ordinary file")
         data = path.read_bytes()

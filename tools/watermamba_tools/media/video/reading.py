@@ -12,7 +12,7 @@ import numpy as np
 from watermamba.errors import FrameError
 from watermamba.frames import check_size
 from watermamba_tools.media.orientation import is_sideways, upright
-from watermamba_tools.media.recording import MediaError, Recording, Shot, blaming, cause
+from watermamba_tools.media.recording import MediaError, Recording, Shot, cause, errors_named
 from watermamba_tools.media.video.colour import colour_of, to_frame
 
 SUFFIXES = {
@@ -45,7 +45,7 @@ class Video(Recording):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        with blaming(path, av.FFmpegError, FrameError), open_video(path) as container:
+        with errors_named(path, av.FFmpegError, FrameError), open_video(path) as container:
             stream = container.streams.best("video")
             if stream is None or stream.codec_context is None:
                 raise MediaError(f"{path} holds no video that can be decoded")
@@ -74,7 +74,7 @@ class Video(Recording):
 
     def shots(self) -> Generator[Shot, None, None]:
         stamp = step = 0.0
-        with blaming(self.path, av.FFmpegError), open_video(self.path) as container:
+        with errors_named(self.path, av.FFmpegError), open_video(self.path) as container:
             decoder = container.streams[self.index].codec_context
             decoder.thread_type, decoder.thread_count = "AUTO", self.threads
             for number, picture in enumerate(self._decode(container)):

@@ -10,7 +10,7 @@ import av
 
 from watermamba.files import Output
 from watermamba.frames import Frame
-from watermamba_tools.media.recording import MediaError, blaming
+from watermamba_tools.media.recording import MediaError, errors_named
 from watermamba_tools.media.video.colour import Colour, to_picture
 from watermamba_tools.media.video.reading import Video, open_video
 from watermamba_tools.media.video.sound import Sound
@@ -66,7 +66,7 @@ class VideoWriter:
                     self._output.close()
 
     def _blaming(self) -> Any:
-        return blaming(f"cannot write {self.path}", av.FFmpegError)
+        return errors_named(f"cannot write {self.path}", av.FFmpegError)
 
     def write(self, frame: Frame, stamp: float) -> None:
         """Adds a frame taken at `stamp` seconds. If that does not advance, it follows at the last pace."""
