@@ -11,9 +11,9 @@ import numpy as np
 
 from watermamba.errors import FrameError
 from watermamba.frames import check_size
+from watermamba_ros.feed.video.colour import colour_of, to_frame
 from watermamba_tools.media.orientation import is_sideways, upright
 from watermamba_tools.media.recording import MediaError, Recording, Shot, cause, errors_named
-from watermamba_tools.media.video.colour import colour_of, to_frame
 
 SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".lrv", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".mxf"),

@@ -10,8 +10,8 @@ import av
 
 from watermamba.files import Output
 from watermamba.frames import Frame
+from watermamba_ros.feed.video.colour import Colour, to_picture
 from watermamba_tools.media.recording import MediaError, errors_named
-from watermamba_tools.media.video.colour import Colour, to_picture
 from watermamba_tools.media.video.reading import Video, open_video
 from watermamba_tools.media.video.sound import Sound
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from watermamba.frames import Frame
 from watermamba_ros.feed.images import to_8bit
-from watermamba_tools.media.video import yuv
+from watermamba_ros.feed.video import yuv
 
 # The numbers of ITU-T H.273, which FFmpeg uses.
 BT709, BT601 = 1, 6
