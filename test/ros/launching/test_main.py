@@ -48,7 +48,7 @@ def test_with_nowhere_to_log_the_message_names_the_variables(ros):
 @pytest.mark.skipif(shared_memory.free_bytes() < 1 << 29, reason="needs room in /dev/shm")
 def test_the_node_gives_itself_a_large_segment_and_clears_a_killed_ones(rig):
     assert not set(transport.PROFILE_VARIABLES) & set(os.environ)
-    node = rig.start(autostart=False)
+    node = rig.start(autostart=False, with_profile=False)
     assert node.state() == "unconfigured"
     held = [link.resolve() for link in Path(f"/proc/{node.process.pid}/fd").iterdir()]
     segments = [Path(str(lock).removesuffix("_el")) for lock in held if lock.name.endswith("_el")]

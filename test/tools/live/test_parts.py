@@ -1,5 +1,6 @@
 """The parts that need no running node."""
 
+import os
 from itertools import count
 from xml.etree import ElementTree
 
@@ -21,9 +22,9 @@ def test_the_rig_drops_every_setting_that_reaches_other_computers(tmp_path, monk
     pytest.importorskip("rclpy")
     outward = ["ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_DOMAIN_ID"]
     outward += ["FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "RMW_IMPLEMENTATION"]
-    for name in outward:
-        monkeypatch.setenv(name, "the user's")
-    variables = loopback.environment(tmp_path) | loopback.large_segments(tmp_path)
+    monkeypatch.setattr(os, "environ", dict.fromkeys(outward, "the user's"))
+    loopback.confine_this_process(tmp_path)
+    variables = os.environ | loopback.large_segments(tmp_path)
     assert "the user's" not in variables.values()
     assert variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
     (profile,) = (value for name, value in variables.items() if name.endswith("PROFILES_FILE"))

@@ -11,7 +11,7 @@ import numpy as np
 
 from watermamba_ros.feed.images import image_fields, jpeg_fields
 from watermamba_tools.bench.stream import water
-from watermamba_tools.live.peers import Camera, message
+from watermamba_tools.live.peers import CameraDriver, message
 from watermamba_tools.live.verdicts import Traffic
 
 BROKEN_EVERY = 20
@@ -32,7 +32,7 @@ class FaultyCamera:
         for lives in count():
             good = cycle(self.formats[lives % len(self.formats)])
             # Reliable, best effort, best effort, reliable: every way that one can follow another.
-            with Camera(namespace, self.topic, reliable=lives % 4 in (0, 3)) as camera:
+            with CameraDriver(namespace, self.topic, reliable=lives % 4 in (0, 3)) as camera:
                 self.traffic.restarts, start = lives, time.monotonic()
                 for number in range(1, round(self.life * self.rate) + 1):
                     stamp = time.time_ns()

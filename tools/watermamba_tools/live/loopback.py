@@ -10,16 +10,18 @@ _OUTWARD = (*transport.OWN_TRANSPORTS, "ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS
 _SEGMENTS_TO_FIT = 8  # The benchmark has six participants.
 
 
-def environment(folder: Path) -> dict[str, str]:
-    """This process's environment, with discovery limited to this computer. ROS's logs go in `folder`."""
-    return {
-        **{name: value for name, value in os.environ.items() if name not in _OUTWARD},
-        **({"ROS_LOCALHOST_ONLY": "1"} if transport.ros_release(os.environ) == transport.HUMBLE else {}),
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-        "ROS_DOMAIN_ID": str(20 + os.getpid() % 80),
-        "ROS_LOG_DIR": str(folder),
-    }
+def confine_this_process(logs: Path) -> None:
+    """Limits discovery to this computer, here and in child processes. Call it before DDS starts."""
+    for name in _OUTWARD:
+        os.environ.pop(name, None)
+    os.environ.update(
+        ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+        RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+        ROS_DOMAIN_ID=str(20 + os.getpid() % 80),
+        ROS_LOG_DIR=str(logs),
+    )
+    if transport.ros_release(os.environ) == transport.HUMBLE:
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 def large_segments(folder: Path) -> dict[str, str]:

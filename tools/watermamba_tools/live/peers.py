@@ -18,9 +18,9 @@ from watermamba_ros.feed.topics import COMPRESSED
 DEPTH = 5
 
 
-def message(fields: dict[str, Any]) -> Any:
-    """An Image or a CompressedImage, of the fields that `watermamba_ros.feed.images` makes."""
-    kind = CompressedImage if "format" in fields else Image
+def message(fields: dict[str, Any], kind: type | None = None) -> Any:
+    """A message of the fields that `watermamba_ros.feed` makes: by default an Image or a CompressedImage."""
+    kind = kind or (CompressedImage if "format" in fields else Image)
     made = kind(**{name: value for name, value in fields.items() if name != "data"})
     made.data.frombytes(fields["data"])
     return made
@@ -31,8 +31,30 @@ def stamp_of(frame: Any) -> int:
     return frame.header.stamp.sec * 10**9 + frame.header.stamp.nanosec
 
 
-def _kind(topic: str) -> type:
+def set_stamp(frame: Any, nanoseconds: int) -> None:
+    frame.header.stamp.sec, frame.header.stamp.nanosec = divmod(nanoseconds, 10**9)
+
+
+def message_kind(topic: str) -> type:
     return CompressedImage if topic.endswith(COMPRESSED) else Image
+
+
+def qos(reliable: bool, depth: int = DEPTH) -> QoSProfile:
+    policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=depth, reliability=policy)
+
+
+class CameraStatus:
+    """What the node's diagnostics say of one camera."""
+
+    def __init__(self, status: Any) -> None:
+        self.name, self.message, self.hardware_id = status.name, status.message, status.hardware_id
+        self.topic = status.name.partition(": ")[2]
+        self.level = status.level[0]
+        self.values: dict[str, str] = {pair.key: pair.value for pair in status.values}
+
+    def count(self, name: str) -> int:
+        return int(self.values[f"frames_{name}"])
 
 
 class _Peer(ExitStack):
@@ -41,25 +63,23 @@ class _Peer(ExitStack):
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.callback(self._context.shutdown)
-        self._node = rclpy.create_node(
+        self.node = rclpy.create_node(
             name,
             namespace=namespace,
             context=self._context,
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self.callback(self._node.destroy_node)
+        self.callback(self.node.destroy_node)
 
 
-class Camera(_Peer):
+class CameraDriver(_Peer):
     def __init__(self, namespace: str, topic: str, reliable: bool = True) -> None:
         super().__init__(topic.partition("/")[0], namespace)
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        qos = QoSProfile(depth=DEPTH, reliability=policy)
-        self._publisher: Any = self._node.create_publisher(_kind(topic), topic, qos)
+        self._publisher: Any = self.node.create_publisher(message_kind(topic), topic, qos(reliable))
 
     def send(self, frame: Any, stamp: int) -> None:
-        frame.header.stamp.sec, frame.header.stamp.nanosec = divmod(stamp, 10**9)
+        set_stamp(frame, stamp)
         self._publisher.publish(frame)
 
 
@@ -68,30 +88,31 @@ class Listener(_Peer):
 
     def __init__(self, namespace: str, handlers: Mapping[str, Callable[[Any, float], object]]) -> None:
         super().__init__("listener", namespace)
-        self.status: dict[str, dict[str, str]] = {}  # Each camera's latest diagnostic values.
-        self._namespace = namespace
-        self._node.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, DEPTH)
+        self.latest: dict[str, CameraStatus] = {}  # By the camera's full topic.
+        self.node.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 2 * DEPTH)
         for topic, handler in handlers.items():
             self._subscribe(topic, handler)
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self._node)
+        self.executor = SingleThreadedExecutor(context=self._context)
+        self.executor.add_node(self.node)
         self._stop = threading.Event()
         thread = threading.Thread(target=self._spin, name="listener")
         thread.start()
-        for step in (self._executor.shutdown, thread.join, self._stop.set):
+        for step in (self.executor.shutdown, thread.join, self._stop.set):
             self.callback(step)
+
+    def on_status(self, status: CameraStatus) -> None:
+        self.latest[status.topic] = status
 
     def _subscribe(self, topic: str, handler: Callable[[Any, float], object]) -> None:
         def receive(frame: Any) -> None:
             handler(frame, time.monotonic())
 
-        self._node.create_subscription(_kind(topic), topic, receive, DEPTH)
+        self.node.create_subscription(message_kind(topic), topic, receive, DEPTH)
 
     def _on_diagnostics(self, report: Any) -> None:
         for status in report.status:
-            camera = status.name.partition(f"{self._namespace}/")[2]
-            self.status[camera] = {pair.key: pair.value for pair in status.values}
+            self.on_status(CameraStatus(status))
 
     def _spin(self) -> None:
         while not self._stop.is_set():
-            self._executor.spin_once(timeout_sec=0.2)
+            self.executor.spin_once(timeout_sec=0.1)

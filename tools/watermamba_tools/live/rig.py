@@ -1,12 +1,11 @@
 """Starts the real node on loopback, and plays a camera through it."""
 
-import json
 import os
 import signal
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from itertools import cycle
 from pathlib import Path
@@ -17,18 +16,11 @@ from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_ros.settings import DEFAULT_CAMERAS
 from watermamba_tools.live import loopback
 from watermamba_tools.live.ledger import Ledger
-from watermamba_tools.live.peers import Camera, Listener, stamp_of
-from watermamba_tools.live.process import NodeProcess
+from watermamba_tools.live.peers import CameraDriver, Listener, stamp_of
+from watermamba_tools.live.process import ENHANCE_NODE, NodeProcess, ros_arguments
 
-NODE = ("-m", "watermamba_ros.main")
 (CAMERA,) = DEFAULT_CAMERAS
-BUILD_PATIENCE = 1800.0  # TensorRT builds its engine at the first start.
 STRAGGLERS = 0.5  # Seconds without a frame after which those still missing count as lost.
-
-
-def _replace_environment(values: Mapping[str, str]) -> None:
-    os.environ.clear()
-    os.environ.update(values)
 
 
 class Rig(ExitStack):
@@ -38,40 +30,32 @@ class Rig(ExitStack):
         super().__init__()
         self.namespace = f"/watermamba_rig_{os.getpid()}"
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="watermamba-")))
-        self.callback(_replace_environment, dict(os.environ))
-        _replace_environment(loopback.environment(self._folder) | loopback.large_segments(self._folder))
+        self.callback(os.environ.update, dict(os.environ))
+        self.callback(os.environ.clear)
+        loopback.confine_this_process(self._folder)
+        os.environ.update(loopback.large_segments(self._folder))
         allocator.tune_this_process()
-        os.environ.update(allocator.VARIABLES | dict(os.environ))  # For the relay and the viewers.
         # Terminating the rig must not leave its node running.
         self.callback(
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
         )
 
-    def start(self, program: Iterable[str] = NODE, /, **parameters: object) -> NodeProcess:
-        arguments = [
-            *program,
-            "--ros-args",
-            "-r",
-            f"__ns:={self.namespace}",
-            "-r",
-            "/diagnostics:=diagnostics",
-        ]
-        for name, value in parameters.items():
-            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-        node = NodeProcess(arguments, self._folder / f"{uuid.uuid4().hex}.log")
+    def start(self, program: Iterable[str] = ENHANCE_NODE, /, **parameters: object) -> NodeProcess:
+        arguments = [*program, *ros_arguments(self.namespace, parameters), "-r", "/diagnostics:=diagnostics"]
+        node = NodeProcess(arguments, self._folder / f"{uuid.uuid4().hex}.log", allocator.VARIABLES)
         self.callback(node.stop)
         return node
 
 
 def wait_for_model(node: NodeProcess, listener: Listener) -> str:
-    """Waits until the node enhances, as until then it passes frames through. Returns its back end."""
+    """Waits until the node enhances and the listener has heard so. Returns its back end."""
 
-    def backend() -> str:
-        return next(iter(listener.status.copy().values()), {}).get("backend", "none")
+    def backends() -> set[str]:
+        return {status.values["backend"] for status in listener.latest.copy().values()} - {"none"}
 
-    node.wait_until(lambda: listener.status, "the node's diagnostics", timeout=120)
-    node.wait_until(lambda: backend() != "none", "the model", BUILD_PATIENCE)
-    return backend()
+    node.wait_until_ready()
+    node.wait_until(backends, "the node's diagnostics")
+    return backends().pop()
 
 
 class Player(ExitStack):
@@ -82,7 +66,7 @@ class Player(ExitStack):
         self.node = node
         self._ledger = Ledger()
         self._keep: Callable[[int, Any], object] = _discard
-        self.camera = self.enter_context(Camera(rig.namespace, topic))
+        self.camera = self.enter_context(CameraDriver(rig.namespace, topic))
         self.listener = self.enter_context(Listener(rig.namespace, {enhanced_topic(topic): self._on_frame}))
 
     def connect(self, frame: Any) -> None:

@@ -41,8 +41,8 @@ def run(seconds: float, say: Callable[[str], object], **parameters: object) -> S
                 record.end = time.monotonic()
                 stop.set()
         for topic, each in traffic.items():
-            status = listener.status[topic]
-            each.rejected, each.failed = int(status["frames_rejected"]), int(status["frames_failed"])
+            status = listener.latest[f"{rig.namespace}/{topic}"]
+            each.rejected, each.failed = status.count("rejected"), status.count("failed")
         if (code := node.stop()) and not record.crash:
             record.crash = f"Asked to stop, the node exited with code {code}:\n{node.last_words()}"
     return record
