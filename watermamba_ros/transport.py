@@ -96,7 +96,9 @@ def remedy_for_lost_frames(environment: Environment) -> str:
     middleware = _middleware(environment)
     if middleware.startswith("rmw_fastrtps"):
         setting = f"{profile_variable(environment)}={publisher_profile(environment)}"
-        return f"start the camera driver with {setting} and as the same user as this node"
+        return (
+            f"give the camera driver a larger shared-memory segment ({setting}), run it as this node's user"
+        )
     if middleware.startswith("rmw_cyclonedds"):
         return "raise net.core.rmem_max and Cyclone DDS's SocketReceiveBufferSize to hold a few frames"
     if middleware.startswith("rmw_zenoh"):
