@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test demo graphs
+.PHONY: setup test test-arm demo graphs
 setup: .venv/.installed
 
 .venv/.installed: requirements-dev.txt setup.py
@@ -14,6 +14,23 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# The library without PyTorch, on an emulated Arm board with all its cores on, and then with gaps. The
+# libraries are those of a Jetson with JetPack 6. Needs Debian 12 and its qemu-user-static.
+ARM := build/arm
+ARM_LIBRARIES := numba 'numpy<2' onnx onnxruntime==1.23.2 opencv-python-headless safetensors hypothesis pytest
+ARM_PYTEST := -m pytest -p no:cacheprovider test/model/test_without_torch.py
+
+$(ARM)/.installed: test/arm/prepare
+	rm -rf $(ARM)
+	test/arm/prepare $(ARM) $(ARM_LIBRARIES)
+	touch $@
+
+test-arm: export PYTHONPATH := $(CURDIR)/model
+test-arm: export NUMBA_CACHE_DIR := $(CURDIR)/$(ARM)/numba
+test-arm: $(ARM)/.installed
+	test/arm/python $(ARM) 0-7 $(ARM_PYTEST) test/model/test_threads.py -k 'not home_folder'
+	test/arm/python $(ARM) 0-1,4-5 $(ARM_PYTEST) -k small_preset
 
 # After retraining a small preset. The paper's graph is too large to ship.
 graphs:

@@ -26,6 +26,7 @@
 
   <!-- For viewing and replay only. -->
   <exec_depend>compressed_image_transport</exec_depend>
+  <exec_depend>ffmpeg_image_transport</exec_depend>
   <exec_depend>image_transport</exec_depend>
   <exec_depend>rosbag2</exec_depend>
   <exec_depend>rosbag2_storage_mcap</exec_depend>

@@ -59,8 +59,12 @@ setup(
         "numba>=0.59",
         "numpy>=1.22.4",
         "onnxruntime>=1.18",
+        # Before 1.27 it crashes on an Arm board with a core switched off. Python 3.10 has no 1.27, so there
+        # the onnx package's evaluator stands by.
+        "onnxruntime>=1.27; platform_machine == 'aarch64' and python_version >= '3.11'",
+        "onnx>=1.16; platform_machine == 'aarch64' and python_version < '3.11'",
         "opencv-python-headless>=4.5.4.60",
-        "protobuf>=4.21",
+        "protobuf>=4.22",
         "safetensors>=0.4",
     ],
     extras_require={

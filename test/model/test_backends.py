@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -63,6 +64,26 @@ def test_a_pytorch_that_cannot_be_imported_leaves_the_cpu(monkeypatch, tmp_path)
     monkeypatch.delitem(sys.modules, "torch")
     monkeypatch.setattr(candidates, "has_driver", lambda: True)
     assert "ONNX Runtime" in Enhancer().backend
+
+
+@pytest.mark.parametrize(
+    ("online", "version", "expected"),
+    [("0-7", "1.23.2", "ONNX Runtime"), ("0-1,4-5", "1.27.0", "ONNX Runtime"), ("0-3", "1.26.0", "NumPy")],
+)
+def test_an_arm_board_avoids_an_onnx_runtime_that_would_crash(
+    monkeypatch, tmp_path, caplog, online, version, expected
+):
+    reference = Enhancer(backend="onnxruntime")(FRAME)
+    (tmp_path / "online").write_text(f"{online}\n")
+    (tmp_path / "present").write_text("0-7\n")
+    monkeypatch.setattr(candidates, "CPUS", tmp_path)
+    monkeypatch.setattr(candidates, "platform", Mock(machine=lambda: "aarch64"))
+    monkeypatch.setattr(candidates, "distributions", lambda name: [Mock(version=version)])
+    monkeypatch.setitem(sys.modules, "torch", None)
+    enhancer = Enhancer()
+    assert enhancer.backend.startswith(expected)
+    assert ("would crash" in caplog.text) == (expected == "NumPy")
+    assert np.abs(enhancer(FRAME).astype(int) - reference).max() <= 1
 
 
 def test_compiled_code_is_kept_in_our_cache_until_it_fails(new_cache):

@@ -19,8 +19,7 @@ FRAME = (SHADES * (210, 190, 80)).astype(np.uint8)
 
 @pytest.fixture(autouse=True)
 def no_torch(monkeypatch, tmp_path):
-    for name in ("torch", "onnx"):
-        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.setattr(candidates, "has_driver", lambda: False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
@@ -34,7 +33,7 @@ def test_a_small_preset_gives_what_pytorch_gave_when_it_was_exported(preset):
 
 
 @pytest.mark.parametrize("preset", SMALL)
-def test_a_blue_green_frame_gets_its_red_back_at_either_depth(preset):
+def test_a_small_preset_gives_a_frame_its_red_back_at_either_depth(preset):
     enhancer = Enhancer(preset)
     enhanced = enhancer(FRAME)
     assert enhanced[..., 2].mean() / enhanced[..., 0].mean() > 1.2 * 80 / 210

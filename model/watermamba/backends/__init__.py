@@ -33,7 +33,7 @@ def start(backend: str, path: Path, threads: int, on_status: Callable[[str], Non
     if backend == "auto" and needs_torch() and has_driver():
         _tell_of_idle_gpu()
     # Building a TensorRT engine takes minutes, so it has to be asked for.
-    chosen = ("torch", "onnxruntime") if backend == "auto" else (backend,)
+    chosen = ("auto", "torch", "onnxruntime") if backend == "auto" else (backend,)
     wanted = [each for each in candidates(path, threads, on_status) if each.backend in chosen]
     return _first_working(wanted, path, threads, on_status)
 
@@ -49,9 +49,11 @@ def _tell_of_idle_gpu() -> None:
 def _first_working(
     wanted: list[Candidate], path: Path, threads: int, on_status: Callable[[str], None]
 ) -> Runner:
-    failure = lack = ""
+    failure = ""
+    lacks = {}  # The last of each back end's, since its candidates need less and less.
     for candidate in wanted:
         if lack := candidate.lacks():
+            lacks[candidate.backend] = lack
             continue
         if failure:
             log.warning("%s. Trying %s.", failure, candidate.name)
@@ -65,7 +67,7 @@ def _first_working(
             raise
         except Exception as error:  # compilers and drivers raise whatever they like
             failure = f"{candidate.name} failed: {error}"
-    raise BackendError(failure or lack)
+    raise BackendError(failure or ". ".join(lacks.values()))
 
 
 def check(runner: Runner, path: Path, threads: int) -> None:

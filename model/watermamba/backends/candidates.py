@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import platform
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 TENSORRT_PACKAGES = ("tensorrt", "tensorrt_rtx")
 INSTALL_TENSORRT = "pip install tensorrt, or on a Jetson, sudo apt install python3-libnvinfer"
+CPUS = Path("/sys/devices/system/cpu")
 
 Need = Callable[[], str]
 """Says what this machine lacks for one purpose, or gives "" if it lacks nothing."""
@@ -41,6 +44,7 @@ class Candidate:
     """One way to run the network."""
 
     backend: str
+    """The back end that it belongs to. "auto" tries all but TensorRT, and also has one of its own."""
     name: str
     start: Callable[[], Runner]
     needs: tuple[Need, ...] = ()
@@ -87,6 +91,24 @@ def needs_gpu() -> str:
     return "" if torch.cuda.is_available() else "PyTorch sees no GPU: install a CUDA build of PyTorch"
 
 
+def needs_safe_board() -> str:
+    """Before 1.27, importing ONNX Runtime aborts the process on an Arm board with a core switched off.
+
+    Jetsons switch cores off in their low-power modes, and Python 3.10's last ONNX Runtime is 1.23.
+    """
+    if platform.machine() != "aarch64" or not CPUS.is_dir():
+        return ""
+    online, present = ((CPUS / name).read_text().strip() for name in ("online", "present"))
+    found = (each.version for name in ("onnxruntime", "onnxruntime-gpu") for each in distributions(name=name))
+    old = next((version for version in found if tuple(map(int, version.split(".")[:2])) < (1, 27)), None)
+    if online == present or not old:
+        return ""
+    return (
+        f"ONNX Runtime {old} would crash, because only cores {online} of {present} are on: switch them all "
+        "on (on a Jetson, with nvpmodel), or install PyTorch, or onnxruntime 1.27 or later"
+    )
+
+
 def _needs_scan(name: str) -> str:
     from watermamba import scan
 
@@ -124,7 +146,10 @@ def candidates(path: Path, threads: int, on_status: Callable[[str], None]) -> li
         "onnxruntime",
         "onnxruntime",
         partial(_build, "onnx_runner", "OnnxRunner", *arguments),
-        (needs_package("onnxruntime"),),
+        (needs_package("onnxruntime"), needs_safe_board),
+    )
+    numpy = Candidate(
+        "auto", "numpy", partial(_build, "numpy_runner", "NumpyRunner", *arguments), (needs_package("onnx"),)
     )
     tensorrt = Candidate(
         "tensorrt",
@@ -136,5 +161,5 @@ def candidates(path: Path, threads: int, on_status: Callable[[str], None]) -> li
     cuda = [on_cuda(scan) for scan in ("triton", "mamba-ssm", "chunked")]
     cpu = [on_cpu(scan) for scan in ("numba", "chunked")]
     if small:  # ONNX Runtime starts an operator soonest, and compiling would take minutes to gain little
-        return [tensorrt, *cuda, onnx_runtime, *cpu]
+        return [tensorrt, *cuda, onnx_runtime, *cpu, numpy]
     return [tensorrt, on_cuda("triton", fuse=True), *cuda, *cpu, onnx_runtime]

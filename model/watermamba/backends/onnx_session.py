@@ -6,7 +6,7 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import NDArray
 
-from watermamba.backends.candidates import is_small
+from watermamba.backends.candidates import is_small, needs_safe_board
 from watermamba.config import Config
 from watermamba.errors import BackendError
 from watermamba.threads import CORES
@@ -18,6 +18,8 @@ REORDERING_OPTIMISERS = ["ReshapeFusion", "TransposeOptimizer", "TransposeOptimi
 
 def import_onnxruntime() -> ModuleType:
     """ONNX Runtime, without the usage reports that its recent releases send to Microsoft by default."""
+    if reason := needs_safe_board():
+        raise BackendError(reason)
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         import onnxruntime
