@@ -1,7 +1,6 @@
 """Runs the node, and restarts it if it dies."""
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import OpaqueFunction
 
 from watermamba_ros.launching.actions import (
     CAMERA_ARGUMENTS,
@@ -10,6 +9,7 @@ from watermamba_ros.launching.actions import (
     Setup,
     declare,
     declare_rviz,
+    describe,
     view,
 )
 
@@ -20,10 +20,4 @@ def start(context: LaunchContext) -> list[Action]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            *declare(CAMERA_ARGUMENTS | MODEL_ARGUMENTS),
-            *declare_rviz("false"),
-            OpaqueFunction(function=start),
-        ]
-    )
+    return describe(__file__, [*declare(CAMERA_ARGUMENTS | MODEL_ARGUMENTS), declare_rviz("false")], start)

@@ -1,7 +1,7 @@
 """Plays a bag through the node on simulated time, once the model is ready, and ends with the bag."""
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, Shutdown
 
 from watermamba_ros.launching.actions import (
     CAMERA_ARGUMENTS,
@@ -10,6 +10,7 @@ from watermamba_ros.launching.actions import (
     Setup,
     declare,
     declare_rviz,
+    describe,
     view,
 )
 from watermamba_ros.launching.arguments import player_command
@@ -25,13 +26,11 @@ def start(context: LaunchContext) -> list[Action]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("bag", description="The bag's folder or file."),
-            *declare(CAMERA_ARGUMENTS | MODEL_ARGUMENTS),
-            DeclareLaunchArgument("rate", default_value="1", description="The speed of playback."),
-            DeclareLaunchArgument("loop", default_value="false", description="Play it again and again."),
-            *declare_rviz("true"),
-            OpaqueFunction(function=start),
-        ]
-    )
+    arguments = [
+        DeclareLaunchArgument("bag", description="The bag's folder or file."),
+        *declare(CAMERA_ARGUMENTS | MODEL_ARGUMENTS),
+        DeclareLaunchArgument("rate", default_value="1", description="The speed of playback."),
+        DeclareLaunchArgument("loop", default_value="false", description="Play it again and again."),
+        declare_rviz("true"),
+    ]
+    return describe(__file__, arguments, start)

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -11,7 +12,14 @@ from uuid import uuid4
 
 import yaml
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueCoroutine, Shutdown, TimerAction
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueCoroutine,
+    OpaqueFunction,
+    Shutdown,
+    TimerAction,
+)
 from launch.events import IncludeLaunchDescription
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
@@ -24,7 +32,7 @@ from watermamba_ros.launching import arguments, restarts, viewing
 from watermamba_ros.process import NAME, PACKAGE, READY_FILE, shipped
 
 CAMERA_ARGUMENTS = {
-    "cameras": "Image or CompressedImage topics, separated by commas.",
+    "cameras": "Image or video topics, separated by commas.",
     "stereo": "Stereo pairs, separated by commas: left, right, left, right.",
 }
 MODEL_ARGUMENTS = {
@@ -33,8 +41,22 @@ MODEL_ARGUMENTS = {
 }
 
 
-def declare(parameters: dict[str, str]) -> list[Action]:
-    """The parameters file, and arguments that override it."""
+def describe(
+    file: str, declared: Sequence[DeclareLaunchArgument], start: Callable[[LaunchContext], list[Action]]
+) -> LaunchDescription:
+    """The launch file with these arguments, which warns of any others and then calls `start`."""
+
+    def warn(context: LaunchContext) -> None:
+        given = [name for name, value in context.launch_configurations.items() if value]
+        included = not any(Path(word).name == Path(file).name for word in sys.argv)
+        for warning in arguments.unread(given, [argument.name for argument in declared], included):
+            get_logger(NAME).warning(warning)
+
+    return LaunchDescription([OpaqueFunction(function=warn), *declared, OpaqueFunction(function=start)])
+
+
+def declare(parameters: dict[str, str]) -> list[DeclareLaunchArgument]:
+    """The parameters file, arguments that override it, and how the cameras publish."""
     path = str(shipped("enhance.yaml"))
     return [
         DeclareLaunchArgument("params_file", default_value=path, description="The node's parameters."),
@@ -42,16 +64,14 @@ def declare(parameters: dict[str, str]) -> list[Action]:
             DeclareLaunchArgument(name, default_value="", description=f"{about} Overrides params_file.")
             for name, about in parameters.items()
         ),
-    ]
-
-
-def declare_rviz(default: str) -> list[Action]:
-    return [
-        DeclareLaunchArgument("rviz", default_value=default, description="Show raw beside enhanced."),
         DeclareLaunchArgument(
             "best_effort", default_value="false", description="Tells RViz that the cameras are best effort."
         ),
     ]
+
+
+def declare_rviz(default: str) -> DeclareLaunchArgument:
+    return DeclareLaunchArgument("rviz", default_value=default, description="Show raw beside enhanced.")
 
 
 class Setup:
@@ -74,12 +94,19 @@ class Setup:
         return arguments.flag(name, self.given[name])
 
     def local_panes(self) -> viewing.Rows:
-        """What the arguments of `declare_rviz` ask for."""
-        return self.panes(best_effort=self.flag("best_effort")) if self.flag("rviz") else []
+        """What RViz shows on the vehicle's own computer, if `rviz` asks for it."""
+        if self.flag("rviz"):
+            return self.panes()
+        if self.flag("best_effort"):
+            get_logger(NAME).warning(
+                "best_effort is only for rviz:=true. The node follows each camera by itself"
+            )
+        return []
 
-    def panes(self, **options: bool) -> viewing.Rows:
+    def panes(self, tether: str | None = None, raw: bool = True) -> viewing.Rows:
         # A namespace of its own, or two topside computers would send each other decoded frames.
-        return viewing.panes(self.cameras, f"/{NAME}_view_{uuid4().hex[:8]}", **options)
+        private = f"/{NAME}_view_{uuid4().hex[:8]}"
+        return viewing.panes(self.cameras, private, tether, raw, self.flag("best_effort"))
 
     def publishers_environment(self, processes: int) -> dict[str, str]:
         """For other programs' publishers of large images, when this many start together."""
@@ -142,7 +169,7 @@ def view(setup: Setup, rows: viewing.Rows, closes: bool = False) -> list[Action]
         return []
     config = _write(yaml.safe_dump(viewing.rviz_config(shipped("side_by_side.rviz"), rows)), ".rviz")
     # With decoders in every pane, RViz can slow nothing else, and needs no short lease over a tether.
-    shares_topics = any(pane.source is None for row in rows for pane in row)
+    shares_topics = any(pane.transport is None for row in rows for pane in row)
     rviz = Node(
         package="rviz2",
         executable="rviz2",
@@ -151,19 +178,24 @@ def view(setup: Setup, rows: viewing.Rows, closes: bool = False) -> list[Action]
         env=transport.for_viewer(setup.environment) if shares_topics else setup.environment,
         on_exit=[Shutdown(reason="RViz was closed")] if closes else None,
     )
-    sources = [pane for row in rows for pane in row if pane.source]
-    environment = setup.publishers_environment(len(sources) + 1) if sources else {}  # And the node.
-    return [rviz, *(_decoder(pane, environment) for pane in sources)]
+    decoded = [pane for row in rows for pane in row if pane.transport]
+    environment = setup.publishers_environment(len(decoded) + 1) if decoded else {}  # And the node.
+    return [rviz, *(_decoder(pane, environment) for pane in decoded)]
 
 
 def _decoder(pane: viewing.Pane, environment: dict[str, str]) -> Action:
+    if pane.best_effort and transport.ros_release(environment) == transport.HUMBLE:
+        get_logger(NAME).warning(
+            f"Humble's image_transport cannot decode a best-effort topic, so the pane of {pane.source} "
+            "stays empty. Make the camera publish it reliable"
+        )
     return Node(
         package="image_transport",
         executable="republish",
         name=pane.topic.strip("/").replace("/", "_"),
-        arguments=["compressed", "raw"],  # Humble reads these, and later releases the parameters.
-        parameters=[{"in_transport": "compressed", "out_transport": "raw"}],
-        remappings=[("in/compressed", pane.source), ("out", pane.topic)],
+        arguments=[pane.transport, "raw"],  # Humble reads these, and later releases the parameters.
+        parameters=[viewing.decoder_parameters(pane)],
+        remappings=[(f"in/{pane.transport}", pane.source), ("out", pane.topic)],
         env=environment,
     )
 

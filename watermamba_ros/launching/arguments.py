@@ -2,17 +2,25 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from watermamba_ros.feed.topics import DEFAULT_CAMERAS, camera_groups, output_topics, topic_list
-from watermamba_ros.process import SettingError
+from watermamba_ros.process import SettingError, shipped
 
 SECTION = "ros__parameters"
 PLAYER_DELAY = 2  # Seconds for the node to find the player's topics and subscribe.
+READ_BY_LAUNCH = (
+    "launch-prefix",
+    "launch-prefix-filter",
+    "emulate_tty",
+    "sigterm_timeout",
+    "sigkill_timeout",
+)
 
 
 def existing(name: str, text: str) -> Path:
@@ -27,6 +35,26 @@ def flag(name: str, text: str) -> bool:
     if text.lower() not in ("true", "1", "false", "0"):
         raise SettingError(f"{name} must be true or false, not {text!r}")
     return text.lower() in ("true", "1")
+
+
+def unread(given: Iterable[str], declared: Collection[str], included: bool) -> Iterator[str]:
+    """A warning for each argument that nothing reads, which launch itself passes over in silence.
+
+    An `included` file also sees its parent's arguments, so there only those that look like ours count.
+    """
+    parameters = read_parameters(shipped("enhance.yaml"), "/any")
+    for name in given:
+        if name in declared or name in READ_BY_LAUNCH:
+            continue
+        if name in parameters:
+            advice = "It is a parameter of the node, so set it in the node's params_file"
+        elif close := get_close_matches(name, declared, n=1, cutoff=0.8):
+            advice = f"Did you mean {close[0]}?"
+        elif included:
+            continue
+        else:
+            advice = f"Its arguments are {', '.join(declared)}"
+        yield f"WaterMamba's launch file ignores the argument {name}. {advice}"
 
 
 def parameters_text(node: str, values: Mapping[str, Any]) -> str:

@@ -7,34 +7,57 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from watermamba_ros.feed.topics import COMPRESSED, output_topics
+from watermamba_ros.feed.topics import output_topics
+
+TRANSPORTS = ("compressed", "ffmpeg", "foxglove")  # image_transport names each one's topic `<base>/<name>`.
 
 
 class Pane(NamedTuple):
     title: str
     topic: str  # An Image topic.
-    source: str | None = None  # The compressed topic to decode into it, which Humble's RViz cannot do.
-    reliable: bool = True
+    transport: str | None = None  # What to decode into it, which Humble's RViz cannot do.
+    best_effort: bool = False  # How the camera publishes.
+
+    @property
+    def source(self) -> str:
+        """The topic that the picture comes from."""
+        return f"{self.title}/{self.transport}" if self.transport else self.title
 
 
 Rows = Sequence[Sequence[Pane]]
 
 
 def panes(
-    cameras: Sequence[str], private: str, tether: bool = False, raw: bool = True, best_effort: bool = False
+    cameras: Sequence[str],
+    private: str,
+    tether: str | None = None,
+    raw: bool = True,
+    best_effort: bool = False,
 ) -> Rows:
-    """With `tether`, only compressed topics are read. They are decoded into the namespace `private`.
+    """With `tether`, the transport of the enhanced pictures, no uncompressed topic is read.
 
-    `best_effort` is how the cameras publish, which RViz cannot find out as the node does.
+    Pictures are decoded into the namespace `private`. `best_effort` is how the cameras publish, which RViz
+    and the decoders cannot find out as the node does.
     """
 
-    def pane(topic: str) -> Pane:
-        base = topic.removesuffix(COMPRESSED)
-        if tether or topic != base:
-            return Pane(base, private + base, base + COMPRESSED)
-        return Pane(topic, topic, reliable=not (best_effort and topic in cameras))
+    def pane(base: str, transport: str | None, best_effort: bool = False) -> Pane:
+        return Pane(base, private + base if transport else base, transport, best_effort)
 
-    return [[pane(camera)] * raw + [pane(output_topics(camera).raw)] for camera in cameras]
+    def camera_pane(camera: str) -> Pane:
+        base, _, last = camera.rpartition("/")
+        if last in TRANSPORTS:
+            return pane(base, last, best_effort)
+        return pane(camera, "compressed" if tether else None, best_effort)
+
+    return [[camera_pane(camera)] * raw + [pane(output_topics(camera).raw, tether)] for camera in cameras]
+
+
+def decoder_parameters(pane: Pane) -> dict[str, str]:
+    """For image_transport's `republish`, from Jazzy on. It subscribes reliable unless told otherwise."""
+    parameters = {"in_transport": str(pane.transport), "out_transport": "raw"}
+    if pane.best_effort:
+        parameters[f"qos_overrides.{pane.source}.subscription.reliability"] = "best_effort"
+    return parameters
 
 
 def rviz_config(shipped: Path, rows: Rows) -> dict[str, Any]:
@@ -44,7 +67,8 @@ def rviz_config(shipped: Path, rows: Rows) -> dict[str, Any]:
     first = manager["Displays"][0]
 
     def display(pane: Pane) -> dict[str, Any]:
-        topic = {"Value": pane.topic, "Reliability Policy": "Reliable" if pane.reliable else "Best Effort"}
+        policy = "Best Effort" if pane.best_effort and not pane.transport else "Reliable"
+        topic = {"Value": pane.topic, "Reliability Policy": policy}
         return first | {"Name": pane.title, "Topic": first["Topic"] | topic}
 
     manager["Displays"] = [display(pane) for row in rows for pane in row]

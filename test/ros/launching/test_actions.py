@@ -157,7 +157,9 @@ def test_a_missing_parameters_file_starts_nothing(launcher):
 
 
 def test_the_topside_view_decodes_compressed_topics_for_rviz(launcher):
-    launcher.start("view.launch.py", "cameras:=/front/image_raw")
+    launcher.start(
+        "view.launch.py", "cameras:=/front/image_raw", "video:=true", "best_effort:=1", "videos:=1"
+    )
     raw, enhanced = launcher.shown()
     assert "fastdds_viewer.xml" not in str(launcher.calls("rviz2"))
     until(lambda: len(launcher.calls("republish")) == 2)
@@ -167,8 +169,11 @@ def test_the_topside_view_decodes_compressed_topics_for_rviz(launcher):
     }
     assert rules == {
         ("in/compressed:=/front/image_raw/compressed", f"out:={raw}"),
-        ("in/compressed:=/front/image_enhanced/compressed", f"out:={enhanced}"),
+        ("in/ffmpeg:=/front/image_enhanced/ffmpeg", f"out:={enhanced}"),
     }
+    files = [words[words.index("--params-file") + 1] for words, _ in launcher.calls("republish")]
+    assert sum("reliability: best_effort" in Path(file).read_text() for file in files) == 1
+    assert "ignores the argument videos. Did you mean video?" in launcher.log
     assert not launcher.nodes()
 
 

@@ -14,6 +14,7 @@ from watermamba_ros.launching.arguments import (
     parameters_text,
     player_command,
     read_parameters,
+    unread,
 )
 from watermamba_ros.process import SettingError
 from watermamba_ros.settings import RULES, Settings
@@ -87,6 +88,15 @@ def test_mistakes_are_named(tmp_path):
     ]:
         with pytest.raises(SettingError, match=cause):
             mistake()
+
+
+def test_arguments_that_nothing_reads_are_named_but_a_parents_own_are_not():
+    given, declared = ["cameras", "launch-prefix", "strength", "camera", "world"], ["cameras", "rviz"]
+    parameter, misspelt, unknown = unread(given, declared, included=False)
+    assert "strength" in parameter and "params_file" in parameter
+    assert "Did you mean cameras?" in misspelt
+    assert "world" in unknown and "cameras, rviz" in unknown
+    assert list(unread(given, declared, included=True)) == [parameter, misspelt]
 
 
 def test_launching_needs_none_of_the_models_libraries():
