@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from watermamba_ros.feed.images import VIDEO_ADVICE
 from watermamba_ros.feed.topics import COMPRESSED
 from watermamba_ros.findings import Finding, Level
 from watermamba_ros.transport import remedy_for_lost_frames
@@ -44,7 +43,7 @@ def follow(publishers: Sequence[Link]) -> Link | None:
 def explain_absence(publishers: Sequence[Link], image_topics: Iterable[str]) -> Finding:
     """Why there is nothing to follow."""
     if publishers and publishers[0].type.endswith(_VIDEO_TYPES):
-        return Finding(Level.ERROR, f"The topic carries video ({publishers[0].type}): {VIDEO_ADVICE}")
+        return Finding(Level.ERROR, f"The topic carries video ({publishers[0].type}): republish it as images")
     others = ", ".join(sorted(image_topics))
     hint = f"Image topics that exist: {others}" if others else "No image topic exists; check ROS_DOMAIN_ID"
     if publishers:

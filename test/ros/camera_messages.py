@@ -1,5 +1,8 @@
 """Pictures, and the fields of the messages that cameras would make of them. Needs no ROS."""
 
+from fractions import Fraction
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 
@@ -32,6 +35,8 @@ def _yuv_samples(bgr, encoding):
     b, g, r = np.moveaxis(bgr / 255, 2, 0)  # BT.601, studio range.
     luma = 0.299 * r + 0.587 * g + 0.114 * b
     y, u, v = np.rint([16 + 219 * luma, 128 + 224 * (b - luma) / 1.772, 128 + 224 * (r - luma) / 1.402])
+    if encoding == "nv24":
+        return np.vstack([y, np.dstack([u, v]).reshape(2 * len(y), -1)]).astype(np.uint8)
     if encoding in ("nv12", "nv21"):
         chroma = np.dstack([u, v] if encoding == "nv12" else [v, u])[::2, ::2]
         return np.vstack([y, chroma.reshape(len(chroma), -1)]).astype(np.uint8)
@@ -54,7 +59,8 @@ def image(bgr, encoding="bgr8", padding=0, big_endian=False):
 
 
 def compressed(values, label):
-    extension, options = (".png", []) if "png" in label else (".jpg", [cv2.IMWRITE_JPEG_QUALITY, 100])
+    extension = next((f".{codec}" for codec in ("png", "tiff") if codec in label), ".jpg")
+    options = [cv2.IMWRITE_JPEG_QUALITY, 100] if extension == ".jpg" else []
     return {"format": label, "data": cv2.imencode(extension, values, options)[1].tobytes()}
 
 
@@ -62,3 +68,34 @@ def distance(first, second):
     """The mean difference in levels."""
     assert first.shape == second.shape
     return np.abs(first.astype(float) - second).mean()
+
+
+def stamped(fields, stamp=0.0):
+    """The fields as a message with a header."""
+    time = SimpleNamespace(sec=int(stamp), nanosec=round(stamp % 1 * 1e9))
+    return SimpleNamespace(**fields, header=SimpleNamespace(stamp=time))
+
+
+def pan(count, width=160, height=96):
+    """The frames of a camera that passes over a textured bed, so that a smeared one is far from any."""
+    cells = np.random.default_rng(0).integers(
+        60, 200, (height // 8, (width + 3 * count) // 8 + 1, 3), np.uint8
+    )
+    bed = cv2.resize(cells, None, fx=8, fy=8, interpolation=cv2.INTER_CUBIC) * (1.0, 0.8, 0.3)
+    return [bed[:, 3 * index : 3 * index + width].astype(np.uint8) for index in range(count)]
+
+
+def packets(frames, encoder="libx264", gop=10, params="", tune="zerolatency", pixels="yuv420p"):
+    """Each packet in the order of sending, with its frame's index. FFmpeg alone makes them."""
+    import av
+
+    context = av.CodecContext.create(encoder, "w")
+    context.height, context.width = frames[0].shape[:2]
+    context.pix_fmt, context.time_base, context.framerate = pixels, Fraction(1, 30), 30
+    context.gop_size, context.thread_count = gop, 1
+    params = f"scenecut=0:log-level=none:{params}" if encoder == "libx265" else f"scenecut=0:{params}"
+    context.options = {"preset": "veryfast", "crf": "12", "tune": tune, f"{encoder[3:]}-params": params}
+    pictures = [av.VideoFrame.from_ndarray(frame, "bgr24") for frame in frames]
+    for index, picture in enumerate(pictures):
+        picture.pts = index
+    return [(packet.pts, bytes(packet)) for each in (*pictures, None) for packet in context.encode(each)]

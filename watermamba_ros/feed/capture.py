@@ -1,5 +1,6 @@
 """One frame of one camera on its way through a feed, and the reasons for which a feed gives one up."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,10 +21,10 @@ class Capture:
     """When it was recorded or received, in seconds."""
     tag: Any
     """Whatever the caller gave with the message."""
-    source: Any
-    """What the frame is made from: the message, or the picture that a video decoder gave for it."""
     size: int
-    """Bytes that `source` holds."""
+    """Bytes that it holds before it is decoded."""
+    source: Callable[[], Frame] | None = None
+    """Gives the frame of a video, which is at full range. None for an image message."""
     time: float = 0.0
     """When it was taken: the stamp, unless the stamps are wrong. It always advances."""
     frame: Frame = None  # type: ignore[assignment]
@@ -39,6 +40,10 @@ Moment = tuple[Capture, ...]
 
 class UnpairedError(FrameError):
     """A stereo frame has no partner."""
+
+
+class NoKeyframeError(FrameError):
+    """A video packet depends on others that never came, or were damaged."""
 
 
 class NotAPictureError(FrameError):

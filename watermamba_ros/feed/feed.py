@@ -1,7 +1,7 @@
 """The one way from a camera's messages to enhanced frames, for the node, `enhance` and `evaluate`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +10,15 @@ from watermamba.errors import FrameError
 from watermamba_ros.feed.bit_depth import BitDepth, stretch
 from watermamba_ros.feed.capture import Capture, Moment, UnpairedError
 from watermamba_ros.feed.images import stamp_seconds, to_frame
+from watermamba_ros.feed.messages import is_video, video_codec
 from watermamba_ros.feed.pairing import PATIENCE, Pairing
 from watermamba_ros.feed.timeline import Timeline
 from watermamba_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from watermamba_ros.feed.video.decoder import Decoder
+
+NO_PYAV = "video needs PyAV: install it with pip install av"
 
 Overrides = Mapping[str, Mapping[str, Any]]
 """Settings for single cameras, by the camera's name."""
@@ -41,6 +47,8 @@ class Feed:
         """May be replaced between frames."""
         self.timeline = Timeline()
         self.depth = BitDepth()  # One for a pair, whose two pictures must stay equally bright.
+        self.decoders: dict[str, Decoder] = {}
+        """Of the cameras that send video."""
         self._on_loss = on_loss
         self._overrides = overrides or {}
         self._pairing = Pairing(self._lose_unpaired, patience)
@@ -64,22 +72,29 @@ class Feed:
         In place of a message it takes a frame of a video file, at full range, with its time as `clock`.
         """
         if isinstance(message, np.ndarray):
-            capture = Capture(camera, message, clock, clock, tag, message, message.nbytes)
-        else:
-            capture = Capture(camera, message, stamp_seconds(message), clock, tag, message, len(message.data))
-        return self._moments([capture])
+            return self._moments(
+                [Capture(camera, message, clock, clock, tag, message.nbytes, lambda: message)]
+            )
+        capture = Capture(camera, message, stamp_seconds(message), clock, tag, len(message.data))
+        if is_video(message):
+            return self._moments(self._from_packet(capture))
+        return self._moments([*self._end_video(camera), capture])
 
     def finish(self) -> list[Moment]:
-        """The moments that were still held back, once no more messages will come. Others may follow later."""
+        """The moments that were still held back, once the messages end or pause."""
+        moments = self._moments([each for camera in self.cameras for each in self._end_video(camera)])
         self._pairing.clear()
-        return []
+        return moments
 
     def decode(self, moment: Moment) -> Moment:
         """Fills in each capture's `frame` or `error`. Threads may call this at once."""
         for capture in moment:
             if capture.frame is None and capture.error is None:
                 try:
-                    capture.frame = self._frame(capture)
+                    encoding = self.settings_for(capture.camera).encoding
+                    capture.frame = (
+                        capture.source() if capture.source else to_frame(capture.message, encoding)
+                    )
                 except FrameError as error:
                     capture.error = error
         return moment
@@ -115,16 +130,32 @@ class Feed:
                 moments.append(moment)
         return moments
 
-    def _frame(self, capture: Capture) -> np.ndarray:
-        if isinstance(capture.source, np.ndarray):
-            return capture.source
-        return to_frame(capture.source, self.settings_for(capture.camera).encoding)
+    def _from_packet(self, capture: Capture) -> list[Capture]:
+        camera, settings = capture.camera, self.settings_for(capture.camera)
+        try:
+            codec = video_codec(capture.message)
+            from watermamba_ros.feed.video.decoder import Decoder
+        except (FrameError, ImportError) as error:
+            self._on_loss(camera, error if isinstance(error, FrameError) else FrameError(NO_PYAV))
+            return []
+        earlier = (
+            self._end_video(camera)
+            if camera in self.decoders and self.decoders[camera].codec != codec
+            else []
+        )
+        if camera not in self.decoders:
+            self.decoders[camera] = Decoder(codec, settings.threads, self._on_loss)
+        return earlier + self.decoders[camera].decode(capture, settings.encoding)
+
+    def _end_video(self, camera: str) -> list[Capture]:
+        decoder = self.decoders.pop(camera, None)
+        return decoder.finish(self.settings_for(camera).encoding) if decoder else []
 
     def _stretch(self, moment: Moment) -> None:
         given = {
             capture: self.settings_for(capture.camera).bit_depth
             for capture in moment
-            if capture.frame.dtype == np.uint16 and capture.frame is not capture.source
+            if capture.frame.dtype == np.uint16 and not capture.source
         }
         for capture, bits in given.items():
             if not bits:

@@ -13,14 +13,15 @@ from watermamba.errors import FrameError
 from watermamba.frames import Frame, check_size
 from watermamba_ros.feed.bit_depth import stretch
 from watermamba_ros.feed.capture import NotAPictureError
+from watermamba_ros.feed.messages import is_video
 from watermamba_ros.feed.picture_size import picture_size
 
-VIDEO_ADVICE = (
-    "decode it to images first, with ffmpeg_image_transport's republisher "
-    "(ros2 run image_transport republish, from the ffmpeg transport to raw)"
-)
+VIDEO_ADVICE = "it is a video packet, which only a feed can decode"
 _JPEG_MAX_SIDE = 65500
-_VIDEO = re.compile(r"[hx]\.?26[45]|hevc|av1|vp[89]|theora")
+_NV24_TO_BGR = -1  # OpenCV has no such conversion, so `_to_bgr` uses this matrix: BT.601, studio range.
+_YUV_TO_BGR = np.array(
+    [[1.164, 2.018, 0, -276.93], [1.164, -0.391, -0.813, 135.49], [1.164, 0, 1.596, -222.91]]
+)
 _DEPTH = re.compile(r"16[us]c1|32[fs]c1|64fc1|compresseddepth")
 
 
@@ -28,7 +29,7 @@ class _Layout(NamedTuple):
     sample_bytes: int
     channels: int
     to_bgr: int | None = None  # OpenCV's conversion code; None if it is grey or BGR already.
-    planar: bool = False  # A plane of luma, then half as many rows of chroma.
+    chroma_rows: float = 0  # If a plane of chroma follows the luma: its rows for each of the luma's.
 
 
 def _layouts() -> dict[str, _Layout]:
@@ -50,8 +51,9 @@ def _layouts() -> dict[str, _Layout]:
     table["8uc1"] = table["mono8"]
     table["yuv422"] = table["uyvy"] = _Layout(1, 2, cv2.COLOR_YUV2BGR_UYVY)
     table["yuv422_yuy2"] = table["yuyv"] = _Layout(1, 2, cv2.COLOR_YUV2BGR_YUY2)
-    table["nv12"] = _Layout(1, 1, cv2.COLOR_YUV2BGR_NV12, planar=True)
-    table["nv21"] = _Layout(1, 1, cv2.COLOR_YUV2BGR_NV21, planar=True)
+    table["nv12"] = _Layout(1, 1, cv2.COLOR_YUV2BGR_NV12, chroma_rows=0.5)
+    table["nv21"] = _Layout(1, 1, cv2.COLOR_YUV2BGR_NV21, chroma_rows=0.5)
+    table["nv24"] = _Layout(1, 1, _NV24_TO_BGR, chroma_rows=2)
     return table
 
 
@@ -71,12 +73,19 @@ def to_frame(message: Any, encoding: str = "", bit_depth: int = 16) -> Frame:
     sample the camera uses; they are stretched to the full range. Where nothing needs converting, the
     frame is a view of the message's data, so do not write to it. Raises FrameError with the cause.
     """
+    if is_video(message):
+        raise FrameError(VIDEO_ADVICE)
     read = _decode if hasattr(message, "format") else _view
     try:
         pixels, to_bgr = read(message, encoding.lower())
-        return stretch(pixels if to_bgr is None else cv2.cvtColor(pixels, to_bgr), bit_depth or 16)
+        return stretch(_to_bgr(pixels, to_bgr), bit_depth or 16)
     except cv2.error as error:
         raise FrameError(f"OpenCV cannot convert the frame: {error.err}") from None
+
+
+def from_sensor(samples: Frame, encoding: str) -> Frame:
+    """A grey camera's or a Bayer mosaic's (H, W) samples as a frame."""
+    return _to_bgr(samples, _layout(encoding).to_bgr)
 
 
 def to_8bit(frame: Frame) -> Frame:
@@ -109,9 +118,16 @@ def jpeg_fields(frame: Frame, quality: int) -> dict[str, Any]:
     return {"format": f"{encoding}; jpeg compressed {encoding}", "data": data.reshape(-1)}
 
 
-def _refuse_other_media(label: str) -> None:
-    if _VIDEO.search(label):
-        raise FrameError(f"{label!r} is a video stream: {VIDEO_ADVICE}")
+def _to_bgr(pixels: Frame, conversion: int | None) -> Frame:
+    if conversion == _NV24_TO_BGR:
+        height, width = len(pixels) // 3, pixels.shape[1]
+        return cv2.transform(
+            cv2.merge([pixels[:height], pixels[height:].reshape(height, width, 2)]), _YUV_TO_BGR
+        )
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def _refuse_depth(label: str) -> None:
     if _DEPTH.search(label):
         raise NotAPictureError(
             f"{label!r} is a depth image, not a picture (for a 16-bit grey camera, set encoding to mono16)"
@@ -120,7 +136,7 @@ def _refuse_other_media(label: str) -> None:
 
 def _layout(encoding: str) -> _Layout:
     if encoding not in _LAYOUTS:
-        _refuse_other_media(encoding)
+        _refuse_depth(encoding)
         raise FrameError(f"unknown encoding {encoding[:40]!r}; set encoding to one of {', '.join(ENCODINGS)}")
     return _LAYOUTS[encoding]
 
@@ -131,14 +147,14 @@ def _view(message: Any, override: str) -> tuple[Frame, int | None]:
     layout = _layout(encoding)
     width, height, step = int(message.width), int(message.height), int(message.step)
     check_size(width, height)
-    if (layout.channels == 2 or layout.planar) and (width % 2 or (layout.planar and height % 2)):
+    if (layout.channels == 2 and width % 2) or (layout.chroma_rows == 0.5 and (width % 2 or height % 2)):
         raise FrameError(f"{encoding} cannot have the odd size {width} x {height}")
 
-    rows = height * 3 // 2 if layout.planar else height
+    rows = round(height * (1 + layout.chroma_rows))
     pixel_bytes = layout.channels * layout.sample_bytes
     row_bytes = width * pixel_bytes
     size = len(message.data)
-    if (override or layout.planar) and size == rows * row_bytes:
+    if (override or layout.chroma_rows) and size == rows * row_bytes:
         step = row_bytes  # The driver's step counts the wrong encoding, or the chroma plane as well.
     if step < row_bytes:
         raise FrameError(f"step is {step} bytes, but a row of {width} {encoding} pixels takes {row_bytes}")
@@ -159,24 +175,26 @@ def _decode(message: Any, override: str) -> tuple[Frame, int | None]:
     """A CompressedImage's samples, and their way to BGR."""
     label = message.format.lower()[:80]
     if not override:
-        _refuse_other_media(label)
+        _refuse_depth(label)
     data = bytes(message.data)
     check_size(*picture_size(data))
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise FrameError("the compressed data is corrupt")
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise NotAPictureError(f"its samples are {pixels.dtype}, as a depth image's are")
     channels = 1 if pixels.ndim == 2 else pixels.shape[2]
 
     if override:
         layout = _layout(override)
-        if layout.channels != channels or layout.planar:
+        if layout.channels != channels or layout.chroma_rows:
             raise FrameError(f"encoding is set to {override}, but the picture has {channels} channel(s)")
         return pixels, layout.to_bgr
 
-    # image_transport writes "<camera's encoding>; <codec> compressed <encoding given to the codec>",
-    # and leaves the last out when it compressed a mosaic as it was.
+    # image_transport writes "<camera's encoding>; <codec> compressed <encoding given to the codec>".
+    # A mosaic that it compressed as it was has "mono8" there, or nothing.
     source, stored = label.partition(";")[0].strip(), label.partition("compressed")[2].strip()
-    named = _LAYOUTS.get(stored or (source if source.startswith("bayer") else ""))
-    if named and named.channels == channels and not named.planar:
+    named = _LAYOUTS.get(source if source.startswith("bayer") and channels == 1 else stored)
+    if named and named.channels == channels and not named.chroma_rows:
         return pixels, named.to_bgr
     return pixels, cv2.COLOR_BGRA2BGR if channels == 4 else None

@@ -1,4 +1,4 @@
-"""The size of a JPEG or PNG, from its header.
+"""The size of a JPEG, PNG or TIFF, from its header.
 
 OpenCV can only learn it by decoding, and a few kilobytes can describe a picture of gigabytes.
 """
@@ -8,13 +8,15 @@ import struct
 from watermamba.errors import FrameError
 
 _PNG = b"\x89PNG\r\n\x1a\n"
+_TIFF_BYTE_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
+_TIFF_WIDTH, _TIFF_HEIGHT, _TIFF_SHORT = 256, 257, 3
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _JPEG_FRAME_HEADERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_BARE_MARKERS = {0x00, 0x01, *range(0xD0, 0xDA)}
 
 
 def picture_size(data: bytes) -> tuple[int, int]:
-    """Width and height. Raises FrameError unless the data is a JPEG or PNG that reaches its end."""
+    """Width and height. Raises FrameError for other data, and for a JPEG or PNG that is cut short."""
     try:
         if data.startswith(_PNG):
             if b"IEND" not in data:
@@ -22,9 +24,23 @@ def picture_size(data: bytes) -> tuple[int, int]:
             return struct.unpack_from(">II", data, 16)
         if data.startswith(_JPEG_START):
             return _jpeg_size(data)
-    except (struct.error, IndexError):
+        if order := _TIFF_BYTE_ORDERS.get(data[:4]):
+            return _tiff_size(data, order)
+    except (struct.error, LookupError):
         raise FrameError("the picture's header is corrupt") from None
-    raise FrameError("the compressed data is neither JPEG nor PNG")
+    raise FrameError("the compressed data is not JPEG, PNG or TIFF")
+
+
+def _tiff_size(data: bytes, order: str) -> tuple[int, int]:
+    (start,) = struct.unpack_from(order + "I", data, 4)
+    (count,) = struct.unpack_from(order + "H", data, start)
+    values: dict[int, int] = {}
+    for at in range(start + 2, start + 2 + 12 * count, 12):
+        tag, kind = struct.unpack_from(order + "HH", data, at)
+        values.setdefault(
+            tag, struct.unpack_from(order + ("H" if kind == _TIFF_SHORT else "I"), data, at + 8)[0]
+        )
+    return values[_TIFF_WIDTH], values[_TIFF_HEIGHT]
 
 
 def _jpeg_size(data: bytes) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from watermamba_ros.process import SettingError
 
-COMPRESSED = "/compressed"
+COMPRESSED, FFMPEG, FOXGLOVE = TRANSPORTS = "/compressed", "/ffmpeg", "/foxglove"
 DEFAULT_CAMERAS = ("camera/image_raw",)
 
 
@@ -15,16 +15,20 @@ class Outputs(NamedTuple):
     compressed: str
 
 
+def transport_of(topic: str) -> str:
+    """The ending that image_transport gave the topic, such as `/compressed`; empty for raw images."""
+    return next((ending for ending in TRANSPORTS if topic.endswith(ending)), "")
+
+
 def output_topics(camera: str) -> Outputs:
     """A camera's two outputs. They stay beside its `camera_info`, which is valid for them too."""
-    raw = camera.removesuffix(COMPRESSED).removesuffix("_raw") + "_enhanced"
+    raw = camera.removesuffix(transport_of(camera)).removesuffix("_raw") + "_enhanced"
     return Outputs(raw, raw + COMPRESSED)
 
 
 def enhanced_topic(camera: str) -> str:
     """The output that is named like the camera's own topic: `/compressed` gives `/compressed`."""
-    outputs = output_topics(camera)
-    return outputs.compressed if camera.endswith(COMPRESSED) else outputs.raw
+    return output_topics(camera).raw + transport_of(camera)
 
 
 def clash(inputs: Sequence[str], outputs: Sequence[str]) -> str | None:

@@ -1,8 +1,6 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
-from camera_messages import distance, image, scene
+from camera_messages import distance, image, scene, stamped
 
 from watermamba import Enhancer
 from watermamba_ros.feed.bit_depth import BitDepth, stretch
@@ -20,11 +18,6 @@ def enhancer():
     return Enhancer(threads=1)
 
 
-def message(fields, stamp=0.0):
-    time = SimpleNamespace(sec=int(stamp), nanosec=round(stamp % 1 * 1e9))
-    return SimpleNamespace(**fields, header=SimpleNamespace(stamp=time))
-
-
 def deep(bgr, bits):
     return {**image(bgr, "bgr16"), "data": np.rint(bgr * ((2**bits - 1) / 255)).astype("<u2").tobytes()}
 
@@ -38,7 +31,7 @@ def test_frames_are_smoothed_whatever_their_stamps(enhancer, stamp):
     feed, stream = Feed(["a"], enhancer, Settings(), no_loss), enhancer.stream()
     for index, bgr in enumerate(SHIMMER):
         time = 100 + index / 16
-        [capture] = feed("a", message(image(bgr), stamp(time)), time, tag=index)
+        [capture] = feed("a", stamped(image(bgr), stamp(time)), time, tag=index)
         assert np.array_equal(capture.enhanced, stream(bgr, time))
         assert capture.tag == index
     assert not np.array_equal(capture.enhanced, enhancer(bgr))
@@ -46,14 +39,14 @@ def test_frames_are_smoothed_whatever_their_stamps(enhancer, stamp):
 
 @pytest.mark.parametrize("bits", [10, 12, 14, 16])
 def test_deep_samples_give_the_picture_that_8_bits_give(enhancer, bits):
-    [capture] = Feed(["a"], enhancer, Settings(), no_loss)("a", message(deep(BGR, bits)), 0)
+    [capture] = Feed(["a"], enhancer, Settings(), no_loss)("a", stamped(deep(BGR, bits)), 0)
     assert np.array_equal(to_8bit(capture.frame), BGR)
     assert distance(to_8bit(capture.enhanced), enhancer(BGR)) < 1
 
 
 def test_a_given_depth_wins_and_a_frame_from_a_file_keeps_its_range():
     feed = Feed(["a"], None, Settings(), no_loss, overrides={"a": {"bit_depth": 16}})
-    assert feed("a", message(deep(BGR, 12)), 0)[0].enhanced.max() < 4096
+    assert feed("a", stamped(deep(BGR, 12)), 0)[0].enhanced.max() < 4096
     assert Feed(["a"], None, Settings(), no_loss)("a", BGR.astype(np.uint16), 0)[0].enhanced.max() < 256
 
 
@@ -71,10 +64,10 @@ def test_the_learnt_depth_never_falls_and_ignores_alpha():
 def test_the_cameras_of_a_pair_share_a_depth_and_are_lost_together(enhancer):
     losses = []
     feed = Feed(["l", "r"], enhancer, Settings(), lambda camera, error: losses.append((camera, type(error))))
-    assert feed("r", message(deep(BGR, 12), 1), 1) == []
-    left, right = feed("l", message(deep(BGR // 8, 12), 1), 1)
+    assert feed("r", stamped(deep(BGR, 12), 1), 1) == []
+    left, right = feed("l", stamped(deep(BGR // 8, 12), 1), 1)
     assert (left.camera, right.camera) == ("l", "r")
     assert np.array_equal(to_8bit(left.frame), BGR // 8)
-    feed("l", message({**image(BGR), "encoding": "32FC1"}, 2), 2)
-    assert feed("r", message(image(BGR), 2), 2) == feed("l", message(image(BGR), 3), 3) == feed.finish() == []
+    feed("l", stamped({**image(BGR), "encoding": "32FC1"}, 2), 2)
+    assert feed("r", stamped(image(BGR), 2), 2) == feed("l", stamped(image(BGR), 3), 3) == feed.finish() == []
     assert losses == [("l", NotAPictureError), ("r", UnpairedError), ("l", UnpairedError)]

@@ -18,7 +18,7 @@ from watermamba_ros.feed.images import ENCODINGS, image_fields, jpeg_fields, sta
 BGR = scene()
 GREY = samples(BGR, "mono8")
 NAMES = [name.replace("uc", "UC") for name in ENCODINGS]
-JPEG, PNG = compressed(BGR, "jpeg"), compressed(BGR, "png")
+JPEG, PNG, TIFF = (compressed(BGR, label) for label in ("jpeg", "png", "tiff"))
 
 
 def convert(fields, **options):
@@ -84,7 +84,9 @@ def test_encoding_overrides_a_wrong_name_and_its_step():
         ("mono16; png compressed ", "mono16", GREY),
         ("bayer_grbg8; jpeg compressed ", "bayer_grbg8", BGR),
         ("bayer_rggb16; png compressed bayer_rggb16", "bayer_rggb16", BGR),
-        ("bayer_rggb8; jpeg compressed mono8", "mono8", GREY),
+        ("bayer_rggb8; jpeg compressed mono8", "bayer_rggb8", BGR),
+        ("bgr8; tiff compressed ", "bgr8", BGR),
+        ("mono16; tiff compressed ", "mono16", GREY),
         ("bayer_rggb8; jpeg compressed bgr8", "bgr8", BGR),
     ],
 )
@@ -111,10 +113,10 @@ def test_jpeg_as_cameras_write_it():
         ({**image(BGR, "mono16"), "encoding": "16UC1"}, "depth"),
         ({**image(BGR, "bgra8"), "encoding": "32FC1"}, "depth"),
         ({**image(BGR), "encoding": "cmyk"}, "unknown encoding 'cmyk'"),
-        ({**image(BGR), "encoding": "h264"}, "republish"),
-        ({"format": "h264", "data": b"\0\0\0\1"}, "republish"),
+        ({**image(BGR), "encoding": "h264"}, "video packet"),
+        ({"format": "h264", "data": b"\0\0\0\1"}, "video packet"),
         ({**PNG, "format": "16UC1; compressedDepth png"}, "depth"),
-        ({**JPEG, "data": b""}, "neither JPEG nor PNG"),
+        ({**JPEG, "data": b""}, "not JPEG, PNG or TIFF"),
         ({**JPEG, "data": JPEG["data"][:-200]}, "cut short"),
         ({**PNG, "data": PNG["data"][:-200]}, "cut short"),
         ({**PNG, "data": PNG["data"][:60] + PNG["data"][-12:]}, "corrupt"),
@@ -130,10 +132,11 @@ def test_a_huge_frame_is_refused_before_it_is_allocated():
     jpeg, png = bytearray(JPEG["data"]), bytearray(PNG["data"])
     struct.pack_into(">HH", jpeg, size_at, 20000, 20000)
     struct.pack_into(">II", png, 16, 20000, 20000)
+    tiff = b"MM\0*" + struct.pack(">IH" + 2 * "HHII", 8, 2, 256, 4, 1, 20000, 257, 4, 1, 20000)
     raw = {**image(BGR), "width": 20000, "height": 20000, "step": 60000}
     tracemalloc.start()
     try:
-        for fields in ({**JPEG, "data": jpeg}, {**PNG, "data": png}, raw):
+        for fields in ({**JPEG, "data": jpeg}, {**PNG, "data": png}, {**TIFF, "data": tiff}, raw):
             with pytest.raises(FrameError, match="20000"):
                 convert(fields)
         assert tracemalloc.get_traced_memory()[1] < 10**6
@@ -150,7 +153,7 @@ def test_any_image_gives_a_frame_of_its_size_or_a_frame_error(encoding, width, h
 
 
 @settings(max_examples=200)
-@given(st.sampled_from([JPEG, PNG]), st.integers(0, 400), st.binary(max_size=6))
+@given(st.sampled_from([JPEG, PNG, TIFF]), st.integers(0, 400), st.binary(max_size=6))
 def test_any_damage_gives_a_frame_or_a_frame_error(fields, at, damage):
     with contextlib.suppress(FrameError):
         assert convert({**fields, "data": fields["data"][:at] + damage + fields["data"][at + 3 :]}).size

@@ -6,7 +6,7 @@ from watermamba_ros.feed.pairing import MAX_BYTES, PATIENCE, Pairing
 
 
 def capture(eye, stamp, clock, tag=None, size=1):
-    return Capture(str(eye), None, stamp, clock, tag, None, size)
+    return Capture(str(eye), None, stamp, clock, tag, size)
 
 
 def pair_up(arrivals):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from watermamba_ros.feed.topics import clash, enhanced_topic, output_topics
@@ -8,6 +10,8 @@ from watermamba_ros.feed.topics import clash, enhanced_topic, output_topics
     [
         ("/front/image_raw", "/front/image_enhanced"),
         ("/front/image_raw/compressed", "/front/image_enhanced/compressed"),
+        ("/front/image_raw/ffmpeg", "/front/image_enhanced/ffmpeg"),
+        ("/front/image_raw/foxglove", "/front/image_enhanced/foxglove"),
         ("camera/image", "camera/image_enhanced"),
         ("/a_raw/image_rect_color", "/a_raw/image_rect_color_enhanced"),
         ("/image_raw_raw", "/image_raw_enhanced"),
@@ -15,7 +19,7 @@ from watermamba_ros.feed.topics import clash, enhanced_topic, output_topics
 )
 def test_names(camera, enhanced):
     assert enhanced_topic(camera) == enhanced
-    raw = enhanced.removesuffix("/compressed")
+    raw = re.sub("/(compressed|ffmpeg|foxglove)$", "", enhanced)
     assert output_topics(camera) == (raw, f"{raw}/compressed")
 
 

@@ -197,7 +197,7 @@ def test_cameras_are_found_and_depth_is_left_alone(enhance, tmp_path):
     }
     assert [each.encoding for _, each in images(tmp_path / "out", "/mono_enhanced")] == ["mono8"]
     assert "/mono: left out 1 frame: the data is 3 bytes" in text
-    assert "republisher" in text
+    assert "video packet" in text
     assert open_recording(source, (), {"": {"encoding": "mono16"}}).cameras == ["/mono"]
     assert enhance(source, tmp_path / "chosen", "--topic", "range", "--encoding", "mono16").status == 0
     assert len(images(tmp_path / "chosen", "/range_enhanced")) == 1

@@ -33,11 +33,11 @@ class Colour(NamedTuple):
     transfer: int = BT709
 
 
-def colour_of(picture: av.VideoFrame, decoder: Any) -> Colour:
-    """What the video says, or else what players assume."""
+def colour_of(picture: av.VideoFrame, decoder: Any, assumed: int | None = None) -> Colour:
+    """What the video says, or else the matrix that the caller or, failing that, a player assumes."""
     if not _is_yuv(picture.format):
         return Colour()
-    assumed = BT709 if min(picture.width, picture.height) >= 720 else BT601
+    assumed = assumed or (BT709 if min(picture.width, picture.height) >= 720 else BT601)
     # Chromium ignores the matrix and the range unless the other two are stated as well.
     return Colour(
         picture.colorspace if picture.colorspace in _RED_AND_BLUE_IN_LUMA else assumed,
@@ -66,6 +66,11 @@ def _to_yuv(colour: Colour, bits: int) -> NDArray[np.float64]:
 
 def _samples(plane: Any, bits: int = 8) -> Frame:
     return np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16).reshape(plane.height, -1)
+
+
+def luma(picture: av.VideoFrame) -> Frame:
+    """The first plane of an 8-bit picture, as it is."""
+    return _samples(picture.planes[0])[:, : picture.width]
 
 
 def to_frame(picture: av.VideoFrame, colour: Colour) -> Frame:
