@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from functools import cache
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -117,12 +118,10 @@ def test_a_gap_that_h264s_frame_numbers_hide_is_seen_in_the_stamps():
     assert Played(whole[:5] + whole[21:]).shown == [*range(5), *range(25, 60)]
 
 
-@both_codecs
-@pytest.mark.parametrize("kept", [0, 0.3, 0.7])
+@pytest.mark.parametrize(("encoder", "kept"), [*product(CODECS, [0, 0.3]), ("libx264", 0.9)])
 def test_a_cut_packet_gives_no_smeared_picture(encoder, kept):
-    options = (
-        {"params": "ctu=16"} if encoder == "libx265" else {}
-    )  # H.265 shows a cut only by its rows' offsets.
+    """H.265 shows a cut only by the offsets of its rows, so a late one goes unseen."""
+    options = {"params": "ctu=16"} if encoder == "libx265" else {}
     sent = [(n, data[: int(len(data) * kept)] if n == 4 else data) for n, data in stream(encoder, **options)]
     played = Played(sent, CODECS[encoder])
     assert played.agrees_with(intact(encoder, **options))
