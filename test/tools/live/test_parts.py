@@ -72,12 +72,16 @@ def test_any_frame_goes_side_by_side_untouched(long, short, tall, channels):
     assert (raw == 60).all() and (enhanced == 180).all()
 
 
-def test_the_simulated_water_takes_red_and_contrast_with_distance():
+def test_the_simulated_water_takes_red_and_contrast_with_distance_and_turns_to_noisy_murk():
     camera = SimulatedCamera()
     frame = camera.frame(0).astype(float)
     near, far = frame[-120:].reshape(-1, 3), frame[130:170].reshape(-1, 3)
     red_shares = [pixels[:, 2].mean() / pixels[:, 1].mean() for pixels in (near, far)]
     assert 0.9 > red_shares[0] > 1.3 * red_shares[1]
     assert near.std(0).mean() > 2 * far.std(0).mean()
-    step, leap = (np.abs(camera.frame(time) - frame).mean() for time in (1 / 30, 4))
+    step, leap = (np.abs(camera.frame(time) - frame).mean() for time in (1 / 30, 1.4))
     assert 0 < 2 * step < leap
+
+    murk, next_murk = (camera.frame(time).astype(float) for time in (6, 6 + 1 / 30))
+    assert murk[-120:].reshape(-1, 3).std(0).mean() < near.std(0).mean() / 2
+    assert 2.5 < (next_murk - murk)[:60].std() / np.sqrt(2) < 3.5  # Fresh noise, in open water.

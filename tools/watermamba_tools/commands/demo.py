@@ -34,8 +34,17 @@ def command(
     outputs = [Output(file, [source] if source else [], force=True) for file in (video, picture)]
 
     remark = "" if source else " (simulated scene)"
+    stills = [(recording.count or 60) // 2] if source else SimulatedCamera.stills
     deliveries = demo.run(
-        recording, outputs[0], outputs[1], remark, typer.echo, model=model, backend=backend, threads=threads
+        recording,
+        outputs[0],
+        outputs[1],
+        remark,
+        stills,
+        typer.echo,
+        model=model,
+        backend=backend,
+        threads=threads,
     )
     median, slowest = (percentile(deliveries.delays_ms, share) for share in (50, 99))
     rate_in, rate_out = deliveries.rate_in.hertz, deliveries.rate_out.hertz

@@ -5,11 +5,12 @@ competes with the node. The stamps run on from take to take, so the node's smoot
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
 
 import cv2
+import numpy as np
 
 from watermamba.files import Output
 from watermamba.frames import Frame
@@ -23,24 +24,28 @@ from watermamba_tools.live.takes import next_take, stamped
 from watermamba_tools.media import Recording
 from watermamba_tools.media.video import VideoWriter
 
+JPEG = (cv2.IMWRITE_JPEG_QUALITY, 90)
+
 
 class _Film:
-    """Writes the video, and picks its middle for the picture."""
+    """Writes the video, and keeps the frames with the numbers in `stills`, or the nearest, for the picture."""
 
-    def __init__(self, writer: VideoWriter, remark: str, middle: int) -> None:
-        self._writer, self._remark, self._until_middle = writer, remark, middle
+    def __init__(self, writer: VideoWriter, remark: str, stills: Sequence[int]) -> None:
+        self._writer, self._remark, self._wanted = writer, remark, stills
+        self._number = 0
         self._shown: Any = None
-        self.picture: Frame | None = None
+        self.stills: dict[int, Frame] = {}
 
     def add(self, stamp: int, raw: Any, enhanced: Any | None) -> None:
         """In place of a frame that was not delivered the last one stays up, as it would in a viewer."""
         self._shown = enhanced or self._shown
-        self._until_middle -= 1
         if self._shown:
             both = side_by_side(to_frame(raw), to_frame(self._shown), self._remark)
             self._writer.write(both, stamp * 1e-9)
-            if enhanced and (self._until_middle >= 0 or self.picture is None):
-                self.picture = both
+            for wanted in self._wanted:
+                if enhanced and (self._number <= wanted or wanted not in self.stills):
+                    self.stills[wanted] = both
+        self._number += 1
 
 
 def run(
@@ -48,12 +53,14 @@ def run(
     video: Output,
     picture: Output,
     remark: str,
+    stills: Sequence[int],
     say: Callable[[str], object],
     **parameters: object,
 ) -> Deliveries:
+    """The picture shows the frames with the numbers in `stills`, one above another."""
     deliveries = Deliveries()
     with VideoWriter(video) as writer, Rig() as rig, closing(recording.shots()) as shots:
-        film = _Film(writer, remark, middle=(recording.count or 60) // 2)
+        film = _Film(writer, remark, stills)
         say("Starting the node. The first start also compiles the model.")
         node = rig.start(**parameters)
         player = rig.enter_context(Player(rig, node))
@@ -69,8 +76,8 @@ def run(
             for stamp in list(take):
                 film.add(stamp, take.pop(stamp), enhanced.pop(stamp, None))
             say(f"  {deliveries.sent} frames played")
-        if film.picture is None:
+        if not film.stills:
             raise LiveError(f"no frame of {recording.path} came out of the node")
     with picture.writing() as partial:
-        partial.write_bytes(cv2.imencode(".jpg", film.picture)[1].tobytes())
+        partial.write_bytes(cv2.imencode(".jpg", np.vstack([*film.stills.values()]), JPEG)[1].tobytes())
     return deliveries

@@ -1,7 +1,11 @@
-"""Sees the seabed through water, which absorbs red first and adds a veil that grows with distance."""
+"""Sees the seabed through water, which absorbs red first and adds a veil that grows with distance.
+
+The camera swims from clear water into murk, where it also has to raise its gain, and so its noise.
+"""
 
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,9 +20,28 @@ FOCAL, HORIZON = 760.0, 85.0  # Pixels.
 ALTITUDE, SPEED, DEPTH = 1.35, 0.3, 3.0
 ATTENUATION = np.array([0.17, 0.13, 0.36], np.float32)  # A metre, in blue, green and red.
 BACKSCATTER = 0.21  # A metre.
-VEIL = np.array([0.30, 0.33, 0.035], np.float32)  # The colour of open water.
 STEPS = np.geomspace(1.2, 24, 640, dtype=np.float32)  # The distances at which a ray looks for the seabed.
 OPEN_WATER = 60.0
+INTO_MURK = (1.5, 4.5)  # The seconds between which the water changes.
+
+
+class Water(NamedTuple):
+    silt: float  # The further scattering a metre, which is the same in every colour.
+    veil: Field  # The colour of open water.
+    noise: float  # The deviation of the sensor's noise, in levels.
+
+
+CLEAR = Water(0.0, np.array([0.30, 0.33, 0.035], np.float32), 1.2)
+MURKY = Water(0.5, np.array([0.15, 0.24, 0.085], np.float32), 3.0)
+
+
+def water_at(time: float) -> Water:
+    share = float(np.interp(time, INTO_MURK, (0, 1))) ** 2  # The first silt changes the picture most.
+
+    def mix(clear: Any, murky: Any) -> Any:
+        return clear + share * (murky - clear)
+
+    return Water(*map(mix, CLEAR, MURKY))
 
 
 def _sample(texture: Field, x: Field, y: Field, per_metre: float) -> Field:
@@ -26,7 +49,9 @@ def _sample(texture: Field, x: Field, y: Field, per_metre: float) -> Field:
 
 
 class SimulatedCamera(Recording):
-    count = 5 * RATE
+    count = 7 * RATE
+    stills = (RATE, count - RATE // 2)
+    """The numbers of a frame in clear water and of one in murk."""
 
     def __init__(self) -> None:
         super().__init__(Path("simulated camera"))
@@ -35,7 +60,6 @@ class SimulatedCamera(Recording):
         self._sprites = list(life.populate(random, self._seabed))
         self._waves = seabed.noise(random, 512, 16, 0.4)
         self._specks = random.uniform((-2, 0, 0), (2, 4, 2), (260, 3))
-        self._grain = random.normal(0, 1.2, (2 * HEIGHT, WIDTH, 3)).astype(np.float32)
         self._right = (np.arange(WIDTH, dtype=np.float32) - WIDTH / 2) / FOCAL
         self._down = (np.arange(HEIGHT, dtype=np.float32)[:, None] - HORIZON) / FOCAL
 
@@ -51,7 +75,8 @@ class SimulatedCamera(Recording):
         colour = _sample(self._seabed.colour, x, y, seabed.PER_METRE) * shade[..., None]
         for sprite in sorted(self._sprites, key=lambda sprite: -sprite.foot[1]):
             _draw(sprite, eye, time, colour, distance)
-        return self._record(self._through_water(colour, distance, eye[2], time), eye, time)
+        water = water_at(time)
+        return self._record(self._through_water(water, colour, distance, eye[2], time), water, eye, time)
 
     def _distance(self, eye: tuple[float, float, float]) -> Field:
         """How far ahead each pixel's ray meets the seabed. A column's rays share one cut through it."""
@@ -72,18 +97,22 @@ class SimulatedCamera(Recording):
         amount = (0.03 + 0.3 * _sample(self._seabed.rock, x, y, seabed.PER_METRE)) / (1 + (distance / 4) ** 4)
         return 1 + amount * np.tanh(pores)
 
-    def _through_water(self, colour: Field, distance: Field, altitude: float, time: float) -> Field:
+    def _through_water(
+        self, water: Water, colour: Field, distance: Field, altitude: float, time: float
+    ) -> Field:
         path = distance * np.sqrt(1 + self._right**2 + self._down**2)
         overhead = DEPTH - (altitude - distance * self._down).clip(0, 1.5)  # Sunlight is absorbed too.
-        direct = colour * cv2.merge([np.exp(-loss * (path + overhead)) for loss in ATTENUATION])
-        haze = 1 - np.exp(-BACKSCATTER * path)
+        direct = colour * cv2.merge(
+            [np.exp(-loss * (path + overhead) - water.silt * path) for loss in ATTENUATION]
+        )
+        haze = 1 - np.exp(-(BACKSCATTER + water.silt) * path)
         direct = cv2.blendLinear(direct, cv2.GaussianBlur(direct, (0, 0), 1.2), 1 - haze**2, haze**2)
         angle = (self._right + 0.55) / (self._down + 0.75)  # From the sun, which is out of sight.
         shafts = _sample(self._waves, angle, np.full_like(angle, 0.05 * time), 170)
         glow = (1.1 - 0.9 * self._down - 0.25 * self._right) * (1 + 0.05 * shafts * haze**2)
-        return 1.9 * direct + (haze * glow)[..., None] * VEIL
+        return 1.9 * direct + (haze * glow)[..., None] * water.veil
 
-    def _record(self, light: Field, eye: tuple[float, float, float], time: float) -> Frame:
+    def _record(self, light: Field, water: Water, eye: tuple[float, float, float], time: float) -> Frame:
         """Adds drifting specks, the lens's darker corners and the sensor's noise."""
         specks = np.zeros((HEIGHT, WIDTH), np.uint8)
         for across, along, up in self._specks:
@@ -93,8 +122,8 @@ class SimulatedCamera(Recording):
             cv2.circle(specks, point, radius, 22 / (1 + ahead), -1, cv2.LINE_AA, shift=4)
         corners = 1 - 0.35 * (self._right**2 + (self._down - 0.24) ** 2)
         levels = cv2.pow(np.maximum(light * corners[..., None], 0), 1 / 2.2) * 255 + specks[..., None]
-        row = round(7919 * time) % HEIGHT
-        return (levels + self._grain[row : row + HEIGHT]).clip(0, 255).astype(np.uint8)
+        grain = np.random.default_rng(round(1000 * time)).standard_normal(levels.shape, np.float32)
+        return (levels + water.noise * grain).round().clip(0, 255).astype(np.uint8)
 
 
 def _project(across: float, ahead: float, up: float) -> tuple[float, float]:
