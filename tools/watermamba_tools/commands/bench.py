@@ -26,10 +26,9 @@ def command(
 
     if unknown := set(suites or ()) - set(SUITES):
         raise typer.BadParameter(f"no suite {', '.join(sorted(unknown))}: choose from {', '.join(SUITES)}")
+    options = BenchOptions(model, backend, threads)
     for suite in suites or ["stream"]:
-        for row in import_module(f"watermamba_tools.bench.{suite}").rows(
-            BenchOptions(model, backend, threads)
-        ):
+        for row in import_module(f"watermamba_tools.bench.{suite}").rows(options):
             speed = (
                 f"{row.baseline_ms / row.ours_ms:.2f}x the speed of {row.baseline} ({row.baseline_ms:.3f} ms)"
             )

@@ -28,7 +28,7 @@ JPEG = (cv2.IMWRITE_JPEG_QUALITY, 90)
 
 
 class _Film:
-    """Writes the video, and keeps the frames with the numbers in `stills`, or the nearest, for the picture."""
+    """Writes the video, and keeps the delivered frames that are nearest to the numbers in `stills`."""
 
     def __init__(self, writer: VideoWriter, remark: str, stills: Sequence[int]) -> None:
         self._writer, self._remark, self._wanted = writer, remark, stills

@@ -5,7 +5,7 @@ import signal
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import cycle
 from pathlib import Path
@@ -40,9 +40,16 @@ class Rig(ExitStack):
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
         )
 
-    def start(self, program: Iterable[str] = ENHANCE_NODE, /, **parameters: object) -> NodeProcess:
+    def start(
+        self,
+        program: Iterable[str] = ENHANCE_NODE,
+        variables: Mapping[str, str] | None = None,
+        /,
+        **parameters: object,
+    ) -> NodeProcess:
         arguments = [*program, *ros_arguments(self.namespace, parameters), "-r", "/diagnostics:=diagnostics"]
-        node = NodeProcess(arguments, self._folder / f"{uuid.uuid4().hex}.log", allocator.VARIABLES)
+        log = self._folder / f"{uuid.uuid4().hex}.log"
+        node = NodeProcess(arguments, log, {**allocator.VARIABLES, **(variables or {})})
         self.callback(node.stop)
         return node
 
