@@ -17,6 +17,7 @@ VIDEO = ["av>=17.1"]
 RECORDINGS = [
     *VIDEO,
     "filelock>=3.12",
+    "imagecodecs>=2023.9.18",
     "jinja2>=3",
     "lz4>=4",
     "mcap>=1.2.1",

@@ -41,7 +41,8 @@ def dive(count=6, first=0, size=(64, 48)):
         yield "/sonar", step, b"\0\1\0\0" + bytes([step % 256]) * 9
 
 
-def make_bag(path, messages, storage="mcap", compression="", version=8):
+def make_bag(path, messages, storage="mcap", compression="", version=8, stamp=None):
+    """`stamp` freezes every header's stamp at those nanoseconds."""
     ros1 = storage == "ros1"
     store = ROS1 if ros1 else ROS2
     if ros1:
@@ -65,8 +66,10 @@ def make_bag(path, messages, storage="mcap", compression="", version=8):
                     f"sensor_msgs/msg/{'Compressed' * ('format' in data)}Image",
                     {"typestore": store},
                 )
-                stamp = store.types["builtin_interfaces/msg/Time"](*divmod(time - 1000, 10**9))
-                header = store.types["std_msgs/msg/Header"](*[7] * ros1, stamp, "optical")
+                taken = divmod(time - 1000 if stamp is None else stamp, 10**9)
+                header = store.types["std_msgs/msg/Header"](
+                    *[7] * ros1, store.types["builtin_interfaces/msg/Time"](*taken), "optical"
+                )
                 serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
                 data = serialize(store.types[kind](header, **data), kind)
             if topic not in connections:

@@ -27,7 +27,10 @@ def make_video(path, times=range(0, 400, 40), frame=None, codec="libx264", pixel
     frame = scene() if frame is None else frame
     with av.open(str(path), "w", options=more.get("options", {})) as container:
         container.metadata["title"] = "Riff über 海"
-        stream = container.add_stream(codec, 25, {"crf": "10"} if codec == "libx264" else {})
+        container.metadata.update(more.get("tags", {}))
+        stream = container.add_stream(
+            codec, 25, more.get("encoder", {"crf": "10"} if codec == "libx264" else {})
+        )
         stream.height, stream.width, stream.pix_fmt = *frame.shape[:2], pixels
         stream.codec_context.time_base = Fraction(1, 25 if path.suffix in (".avi", ".h264") else 1000)
         stream.codec_context.color_range = colour_range = 2 if more.get("full") else 1

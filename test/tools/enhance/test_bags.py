@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 from made_bags import (
     BEST_EFFORT,
     START,
@@ -24,8 +26,9 @@ from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 from rosbags.rosbag2 import Reader
 
-from watermamba_ros.feed.images import stamp_seconds, to_8bit, to_frame
+from watermamba_ros.feed.images import jpeg_fields, stamp_seconds, to_8bit, to_frame
 from watermamba_tools.media import open_recording
+from watermamba_tools.media.bags.mcap_storage import McapStorage
 
 FRONT, DOWN = "/front/image_enhanced", "/down/image_enhanced/compressed"
 FORMS = [
@@ -188,7 +191,8 @@ def test_cameras_are_found_and_depth_is_left_alone(enhance, tmp_path):
         ("/range", 1, samples(depth, "16UC1")),
         ("/metres", 1, samples(np.float32(depth), "32FC1")),
         ("/depth/image_raw", 1, samples(depth, "mono16")),
-        ("/h264", 1, {"format": "h264", "data": np.zeros(9, np.uint8)}),
+        ("/device_0/Depth_0/data", 1, samples(depth, "mono16")),
+        ("/sonar/image", 1, raw(scene()[..., 0])),
     ]
     source = make_bag(tmp_path / "in", messages)
     text = enhance(source, tmp_path / "out").text
@@ -197,8 +201,8 @@ def test_cameras_are_found_and_depth_is_left_alone(enhance, tmp_path):
     }
     assert [each.encoding for _, each in images(tmp_path / "out", "/mono_enhanced")] == ["mono8"]
     assert "/mono: left out 1 frame: the data is 3 bytes" in text
-    assert "video packet" in text
-    assert open_recording(source, (), {"": {"encoding": "mono16"}}).cameras == ["/mono"]
+    assert "/mono_enhanced: 1 from /mono" in text
+    assert open_recording(source, (), {"": {"encoding": "mono8"}}).cameras == ["/mono"]
     assert enhance(source, tmp_path / "chosen", "--topic", "range", "--encoding", "mono16").status == 0
     assert len(images(tmp_path / "chosen", "/range_enhanced")) == 1
     assert "is a depth image" in enhance(source, tmp_path / "none", "--topic", "/metres").text
@@ -211,7 +215,7 @@ def test_the_nodes_settings_apply(enhance, enhancer, tmp_path):
     source = make_bag(
         tmp_path / "in", [("/image_raw", n, samples(each, "mono16")) for n, each in enumerate(mosaics)]
     )
-    assert "--bit-depth /image_raw=12" in enhance(source, tmp_path / "dark").text
+    assert "/image_raw: taken as 12 bits" in enhance(source, tmp_path / "learnt").text
     options = ["--bit-depth=image_raw=12", "--encoding=bayer_rggb16", "--strength=0.5", "--smoothing=2"]
     assert "--bit-depth" not in enhance(source, tmp_path / "out", *options).text
     stream = enhancer.stream(0.5, 2)
@@ -250,9 +254,58 @@ def test_an_enhanced_bag_is_not_enhanced_twice(enhance, tmp_path):
     assert (status, "enhance the original bag" in text) == (1, True)
 
 
-def test_cameras_may_not_share_an_output(enhance, tmp_path):
-    source = make_bag(tmp_path / "in", [("/image", 0, raw(scene())), ("/image_raw", 0, raw(scene()))])
-    assert "would share /image_enhanced" in enhance(source, tmp_path / "out").text
+def test_image_and_image_raw_are_both_enhanced(enhance, tmp_path):
+    source = make_bag(tmp_path / "in", [("/image", 0, raw(scene())), ("/image_raw", 0, raw(scene(32, 24)))])
+    enhance(source, tmp_path / "out")
+    assert [frame.shape for frame in frames(tmp_path / "out", "/image_enhanced")] == [(48, 64, 3)]
+    assert [frame.shape for frame in frames(tmp_path / "out", "/image_raw_enhanced")] == [(24, 32, 3)]
+
+
+def test_a_camera_is_found_however_many_of_its_first_frames_are_broken(enhance, tmp_path):
+    empty = {"format": "jpeg", "data": np.zeros(0, np.uint8)}
+    source = make_bag(
+        tmp_path / "in", [("/a", n, empty if n < 50 else jpeg_fields(scene(), 90)) for n in range(52)]
+    )
+    assert "/a_enhanced: 2 from /a" in enhance(source, tmp_path / "out").text
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_a_pair_that_is_stored_topic_by_topic_is_paired(enhance, tmp_path, storage):
+    messages = [(topic, 5 * n, raw(scene(16, 16))) for topic in ("/l", "/r") for n in range(20)]
+    text = enhance(make_bag(tmp_path / "in", messages, storage), tmp_path / "out", "--stereo=/l,/r").text
+    assert ("Wrote 40 frames" in text, "warning" in text) == (True, False)
+
+
+@given(st.lists(st.integers(0, 20), min_size=1, max_size=30), st.sampled_from([0, 1, 100, 10**6]))
+def test_mcap_is_read_in_time_order_whatever_its_chunks(tmp_path_factory, times, chunk_size):
+    with (path := tmp_path_factory.getbasetemp() / "unsorted.mcap").open("wb") as file:
+        writer = Writer(file, chunk_size, use_chunking=bool(chunk_size))
+        writer.start()
+        channel = writer.register_channel("/a", "json", 0)
+        for number, time in enumerate(times):
+            writer.add_message(channel, time, b"{}", 0, number)
+        writer.finish()
+    read = [(each.time, each.sequence) for each in McapStorage(path, pytest.fail).messages()]
+    assert read == sorted((time, number) for number, time in enumerate(times))
+
+
+def test_files_are_read_in_time_order_whatever_their_names(tmp_path):
+    recording = open_recording(split_bag(tmp_path / "in", [dive(2, 2), dive(2)]), ["/front/image_raw"])
+    assert [int(shot.frame[0, 0, 0] - scene()[0, 0, 0]) for shot in recording.shots()] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("stamp", [0, START])
+def test_frozen_stamps_give_what_sound_ones_give(enhance, tmp_path, stamp):
+    messages = [("/a", 5 * n, raw(scene(seed=n))) for n in range(4)]
+    for name, frozen in (("sound", None), ("frozen", stamp)):
+        enhance(make_bag(tmp_path / name, messages, stamp=frozen), tmp_path / f"{name}_out")
+    assert (
+        difference(*(np.array(frames(tmp_path / f"{n}_out", "/a_enhanced")) for n in ("sound", "frozen")))
+        < 0.01
+    )
+    enhance(tmp_path / "frozen", tmp_path / "out.mp4")
+    times = [shot.stamp for shot in open_recording(tmp_path / "out.mp4").shots()]
+    assert times == pytest.approx([0, 0.2, 0.4, 0.6], abs=1e-3)
 
 
 def test_a_video_of_one_topic(enhance, enhancer, tmp_path):
@@ -262,6 +315,11 @@ def test_a_video_of_one_topic(enhance, enhancer, tmp_path):
     shots = list(open_recording(tmp_path / "out.mp4").shots())
     assert [shot.stamp for shot in shots] == pytest.approx([0, 0.04, 0.08, 0.12], abs=1e-4)
     assert difference(shots[0].frame, enhancer(scene())) < 6
+    tags = open_recording(tmp_path / "out.mp4").metadata
+    assert (tags["ros_start_time"], tags["creation_time"][:19]) == (
+        "1699999999.999999",
+        "2023-11-14T22:13:19",
+    )
 
 
 def test_force_replaces_a_bag_but_never_the_input(enhance, tmp_path):

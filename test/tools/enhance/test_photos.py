@@ -12,8 +12,8 @@ from PIL.ExifTags import GPS, IFD
 from PIL.ExifTags import Base as Tag
 
 from watermamba_tools.media import MediaError
-from watermamba_tools.media.photos.reading import Photo, read_photo
-from watermamba_tools.media.photos.tags import Tags
+from watermamba_tools.media.photos.photo import Photo, Tags
+from watermamba_tools.media.photos.reading import read_photo
 from watermamba_tools.media.photos.writing import encode_photo
 
 ICC = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

@@ -34,12 +34,12 @@ def test_the_frames_are_the_streams_in_a_form_that_browsers_play(enhance, enhanc
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
-@pytest.mark.parametrize("times", [[0, 33, 70, 500, 510, 2000, 2040], [200, 240, 300], [0]])
-def test_a_variable_frame_rate_is_kept(enhance, tmp_path, suffix, times):
+@pytest.mark.parametrize("times", [[0, 33, 70, 500, 510, 2000, 2040], [5_000_000, 5_000_040, 5_000_100], [0]])
+def test_a_variable_frame_rate_is_kept_and_starts_at_0(enhance, tmp_path, suffix, times):
     source = make_video(tmp_path / f"in{suffix}", times)
     assert "warning" not in enhance(source, tmp_path / "out.mp4").text
     assert [each.time for each in played(tmp_path / "out.mp4")] == pytest.approx(
-        [time / 1000 for time in times]
+        [(time - times[0]) / 1000 for time in times]
     )
 
 

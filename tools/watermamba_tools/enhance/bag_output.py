@@ -10,9 +10,9 @@ from watermamba_tools.media import MediaError
 from watermamba_tools.media.bags import Bag, metadata
 from watermamba_tools.media.bags.files import STORAGES, is_packed, opened, pack, storage_suffix
 from watermamba_tools.media.bags.storage import Message, Storage
-from watermamba_tools.media.photos import is_photo
+from watermamba_tools.media.photos.formats import named_format
 from watermamba_tools.media.recording import errors_named
-from watermamba_tools.media.video import SUFFIXES
+from watermamba_tools.media.video import named_like_video
 
 Contents = Callable[[Storage], Generator[Message, None, None]]
 
@@ -37,7 +37,7 @@ class BagOutput:
 
     def _folder(self, force: bool) -> Output:
         folder = resolved(self._path)
-        if is_photo(folder) or folder.suffix.lower() in SUFFIXES:
+        if named_format(folder) or named_like_video(folder):
             raise MediaError(f"{self._path}: the output of a bag is a bag, or a video that ends in .mp4")
         new = {file.name for file in self._bag.files}
         listed = metadata.read_metadata(folder).get("relative_file_paths", ())
@@ -48,7 +48,7 @@ class BagOutput:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Nothing appears at the output unless the block, which calls `copy` for each file, succeeds."""
-        self._tallies: list[metadata.Tally] = []
+        self._summaries: list[metadata.FileSummary] = []
         with (
             self._output.writing() as self._partial,
             errors_named(f"cannot write {self._path}", *self._kind.errors),
@@ -56,7 +56,7 @@ class BagOutput:
             yield
             if not self._single and self._kind.identifier != "ros1":
                 metadata.write_metadata(
-                    self._partial, self._bag.metadata, self._kind.identifier, self._tallies
+                    self._partial, self._bag.metadata, self._kind.identifier, self._summaries
                 )
         for file in self._replaced:
             file.unlink(missing_ok=True)
@@ -65,13 +65,11 @@ class BagOutput:
         """Writes the counterpart of one of the bag's files, with the messages that `contents` gives."""
         target = self._partial if self._single else self._partial / file.name
         with opened(file, self._bag.report) as storage:
-            if not storage.counts:  # Cut before its first topic.
-                return
-            tally = metadata.Tally(file.name, Counter(dict.fromkeys(storage.counts, 0)))
+            summary = metadata.FileSummary(file.name, Counter(dict.fromkeys(storage.counts, 0)))
             with storage.writer(target) as write, closing(contents(storage)) as messages:
                 for message in messages:
                     write(message)
-                    tally.add(message)
+                    summary.add(message)
         if is_packed(target):
             pack(target)
-        self._tallies.append(tally)
+        self._summaries.append(summary)

@@ -4,12 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
+from watermamba import Enhancer
 from watermamba.errors import WaterMambaError
 from watermamba.frames import Frame
+from watermamba_ros.feed.feed import Feed
+from watermamba_ros.settings import Settings
+from watermamba_tools.media.overlap import ahead
 
 MAX_CAUSES = 20
+BAG_OPTIONS = ("topic", "stereo", "stereo_tolerance", "encoding")
 
 
 class MediaError(WaterMambaError):
@@ -36,21 +42,44 @@ class Recording(ABC):
         self.notes: list[str] = []
         """What was left out on purpose, and advice."""
         self._losses: dict[tuple[str, str], tuple[int, int]] = {}
+        self._lock = Lock()
 
     @abstractmethod
     def shots(self) -> Generator[Shot, None, None]: ...
 
-    def report(self, problem: str) -> None:
-        if problem not in self.problems:
-            self.problems.append(problem)
+    def enhanced(
+        self, enhancer: Enhancer | None, settings: Settings
+    ) -> Generator[tuple[Shot, Frame], None, None]:
+        """Each shot and its enhanced frame. A stereo pair comes as its left and then its right."""
+        feed = Feed([self.path.name], enhancer, settings, self.lose_frame)
+        with ahead(self.shots()) as shots:
+            for shot in shots:
+                with errors_named(f"{self.path}, frame {shot.name}", WaterMambaError):
+                    captures = feed(self.path.name, shot.frame, shot.stamp)
+                yield from ((shot, capture.enhanced) for capture in captures)
 
-    def lose_frame(self, source: str, cause: str) -> None:
+    def why_unused(self, option: str) -> str:
+        """Why the command's option of this name would have no effect here, or "" if it would have one."""
+        return f"{self.path} is not a ROS bag" if option in BAG_OPTIONS else ""
+
+    def report(self, problem: str) -> None:
+        with self._lock:
+            if problem not in self.problems:
+                self.problems.append(problem)
+
+    def lose_frame(self, source: str, error: BaseException) -> None:
         """Counts the frame under its cause, so that a long recording still gives a few lines."""
-        if (source, cause) not in self._losses and len(self._losses) >= MAX_CAUSES:
-            cause = "other causes"
-        line, count = self._losses.get((source, cause), (len(self.problems), 0))
-        self._losses[source, cause] = (line, count + 1)
-        self.problems[line : line + 1] = [f"{source}: left out {counted(count + 1, 'frame')}: {cause}"]
+        with self._lock:
+            why = cause(error)
+            if (source, why) not in self._losses and len(self._losses) >= MAX_CAUSES:
+                why = "other causes"
+            line, count = self._losses.get((source, why), (len(self.problems), 0))
+            self._losses[source, why] = (line, count + 1)
+            self.problems[line : line + 1] = [f"{source}: left out {counted(count + 1, 'frame')}: {why}"]
+
+
+def depth_note(bits: int) -> str:
+    return f"taken as {bits} bits in 16 and brought to the full range; --bit-depth sets another depth"
 
 
 def counted(count: int, noun: str) -> str:

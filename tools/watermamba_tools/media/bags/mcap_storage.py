@@ -27,11 +27,12 @@ class McapStorage(Storage):
         super().__init__(path, report)
         self._profile = "ros2"
         self._schemas: dict[int, records.Schema] = {}
-        self._topics: dict[int, Topic] = {}
+        self._channels: dict[int, records.Channel] = {}
         self._extras: list[records.Metadata | records.Attachment] = []
         counts = self._summarised() or Counter(
             record.channel_id for record in self._records() if isinstance(record, records.Message)
         )
+        self._topics = {number: self._topic(channel) for number, channel in self._channels.items()}
         self.counts = {topic: counts.get(channel, 0) for channel, topic in self._topics.items()}
 
     def _summarised(self) -> dict[int, int] | None:
@@ -43,7 +44,7 @@ class McapStorage(Storage):
                 for record in (*summary.schemas.values(), *summary.channels.values()):
                     self._learn(record)
                 counts = summary.statistics.channel_message_counts
-                return counts if set(counts) <= set(self._topics) else None
+                return counts if set(counts) <= set(self._channels) else None
         return None
 
     def _records(self) -> Iterator[Any]:
@@ -62,18 +63,22 @@ class McapStorage(Storage):
                 self._profile = record.profile
             case records.Schema():
                 self._schemas[record.id] = record
-            case records.Channel() if record.id not in self._topics:
-                schema, metadata = self._schemas.get(record.schema_id), record.metadata
-                self._topics[record.id] = Topic(
-                    record.topic,
-                    schema.name if schema else "",
-                    record.message_encoding,
-                    metadata.get(QOS, ""),
-                    metadata.get("topic_type_hash", ""),
-                    (schema and (schema.name, schema.encoding, schema.data), metadata),
-                )
+            case records.Channel():
+                self._channels.setdefault(record.id, record)
             case records.Metadata() | records.Attachment():
                 self._extras.append(record)
+
+    def _topic(self, channel: records.Channel) -> Topic:
+        schema, metadata = self._schemas.get(channel.schema_id), channel.metadata
+        return Topic(
+            channel.topic,
+            schema.name if schema else "",
+            channel.message_encoding,
+            metadata.get(QOS, ""),
+            metadata.get("topic_type_hash", ""),
+            (schema and (schema.name, schema.encoding, schema.data), metadata),
+            schema.data if schema else b"",
+        )
 
     def messages(self, topics: Collection[str] | None = None) -> Generator[Message, None, None]:
         for record in self._records():

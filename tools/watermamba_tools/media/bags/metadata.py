@@ -34,7 +34,7 @@ def read_metadata(folder: Path) -> dict[str, Any]:
 
 
 @dataclass
-class Tally:
+class FileSummary:
     """What has been written to one file."""
 
     name: str
@@ -49,7 +49,7 @@ class Tally:
         self.packed_messages = message.data[:4] == ZSTD_MAGIC
 
 
-def write_metadata(folder: Path, original: dict[str, Any], storage: str, files: list[Tally]) -> None:
+def write_metadata(folder: Path, original: dict[str, Any], storage: str, files: list[FileSummary]) -> None:
     """Describes `files`, in the version of the `original` metadata and with whatever else that held."""
     topics = [topic for file in files for topic in file.counts]
     named = any(re.search(r"reliability: [a-z]", topic.qos) for topic in topics)
@@ -89,7 +89,7 @@ def _describe(topic: Topic, version: int) -> dict[str, Any]:
     }
 
 
-def _span(files: list[Tally]) -> dict[str, Any]:
+def _span(files: list[FileSummary]) -> dict[str, Any]:
     first, last = min(file.first for file in files), max(file.last for file in files)
     return {
         "starting_time": {"nanoseconds_since_epoch": first},

@@ -46,10 +46,8 @@ class Ros1Storage(Storage):
             with Reader(self.path) as reader:
                 yield reader
         except (ReaderError, AssertionError, LookupError, RuntimeError, ValueError, struct.error) as error:
-            if "encryption" in str(error):
-                raise
             raise ReaderError(
-                f"cut short or damaged; repair it with `rosbag reindex`, then try again ({error})"
+                f"cut short, damaged or encrypted ({error}); `rosbag reindex` or `rosbag decrypt` mends that"
             ) from error
 
     def messages(self, topics: Collection[str] | None = None) -> Generator[Message, None, None]:

@@ -29,19 +29,18 @@ def is_cut(path: Path) -> bool:
 
 
 def salvage(path: Path) -> Iterator[tuple[int, int, int, bytes]]:
-    """Rows of (id, topic_id, timestamp, data), in the order of their ids."""
+    """Rows of (id, topic_id, timestamp, data), in the order of their timestamps."""
     with path.open("rb") as file:
         pages = _Pages(file)
-        leaves = []
+        places = {}  # By id, since a page that was freed may hold old copies.
         for number in range(2, path.stat().st_size // pages.size + 1):
             with suppress(*_DAMAGE):
-                if (page := pages.read(number)).startswith(_TABLE_LEAF):
-                    leaves.append((_cells(page)[0][0], number))
-        for _, number in sorted(leaves):
-            page = pages.read(number)
-            for row, length, at in _cells(page):
-                with suppress(*_DAMAGE):
-                    yield row, *_message(pages.payload(page, length, at))
+                page = pages.read(number)
+                for row, length, at in _cells(page) if page.startswith(_TABLE_LEAF) else ():
+                    with suppress(*_DAMAGE):
+                        places[row] = (_message(pages.payload(page, length, at))[1], row, number, length, at)
+        for _, row, number, length, at in sorted(places.values()):
+            yield row, *_message(pages.payload(pages.read(number), length, at))
 
 
 class _Pages:

@@ -49,20 +49,22 @@ class SqliteStorage(Storage):
             yield database
 
     def _rows(self, numbers: Collection[int]) -> Iterator[tuple[int, int, int, bytes]]:
-        last = -1
+        last = (-(2**63), -1)  # The time and the id.
         if not self._damaged:
             with suppress(sqlite3.DatabaseError), self._connect() as database:
                 chosen = f"topic_id IN ({','.join(map(str, numbers))})"
-                for row in database.execute(
-                    f"SELECT id, topic_id, timestamp, data FROM messages WHERE {chosen} ORDER BY id"
+                # Only the ids are sorted: without rosbag2's index, SQLite would sort the images too.
+                for (key,) in database.execute(
+                    f"SELECT id FROM messages WHERE {chosen} ORDER BY timestamp, id"
                 ):
-                    last = row[0]
+                    query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id = ?"
+                    row = database.execute(query, (key,)).fetchone()
+                    last = row[2], row[0]
                     yield row
                 return
         self.report("is cut short or damaged: every whole message in it was used")
         for row in salvage(self.path):
-            if row[0] > last and row[1] in numbers:
-                last = row[0]
+            if (row[2], row[0]) > last and row[1] in numbers:
                 yield row
 
     def messages(self, topics: Collection[str] | None = None) -> Generator[Message, None, None]:

@@ -23,6 +23,7 @@ class Topic:
     qos: str = ""  # YAML, as rosbag2 wrote it.
     type_hash: str = ""
     native: Any = None  # The storage's own record, from which its writer takes everything else.
+    schema: bytes = b""  # MCAP's definition of the type.
 
 
 class Message(NamedTuple):
@@ -51,7 +52,7 @@ class Storage(ABC):
 
     @abstractmethod
     def messages(self, topics: Collection[str] | None = None) -> Generator[Message, None, None]:
-        """The whole messages of these topics, or of all, in the order of recording."""
+        """The whole messages of these topics, or of all, in the order of their recording times."""
 
     @abstractmethod
     def writer(self, path: Path) -> AbstractContextManager[Write]:

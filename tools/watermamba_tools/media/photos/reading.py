@@ -1,102 +1,114 @@
 """A photo file as an upright frame, at its full depth, with what must survive enhancing it."""
 
-import warnings
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import av
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
-from PIL.ExifTags import Base as Tag
+from PIL import UnidentifiedImageError
 
 from watermamba.errors import FrameError
-from watermamba.frames import MAX_PIXELS, Frame, check_size
+from watermamba.frames import Frame, check_size
+from watermamba_ros.feed.bit_depth import BitDepth, stretch
 from watermamba_ros.feed.picture_size import picture_size
 from watermamba_tools.media.orientation import upright
-from watermamba_tools.media.photos.tags import Tags, read_tags
+from watermamba_tools.media.photos import tiff
+from watermamba_tools.media.photos.formats import HEIF_ADVICE, open_image
+from watermamba_tools.media.photos.photo import Photo
+from watermamba_tools.media.photos.tags import read_tags
 from watermamba_tools.media.recording import errors_named
 
-FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".webp": "WEBP"}
 _PNG_DEPTH_AT, _PNG_COLOUR_AT, _PNG_GREY_ALPHA = 24, 25, 4
 
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", module=r"PIL\.")  # They name no file; what matters is raised.
 
-
-@dataclass(frozen=True)
-class Photo:
-    frame: Frame
-    format: str  # One of FORMATS' values, from the content and not the name.
-    tags: Tags
-    grey_alpha: Frame | None = None  # A frame has no place for the alpha of a grey picture.
-    lossless: bool = False  # Of a WebP.
-    compressed: bool = True  # Of a TIFF.
-
-
-def read_photo(path: Path) -> Photo:
-    """Raises MediaError with the cause."""
-    with errors_named(path, Exception):  # What Pillow raises on a damaged file has no common base.
+def read_photo(path: Path, bit_depth: int = 0) -> Photo:
+    """`bit_depth` is how many bits of a 16-bit sample are in use; 0 finds out. Raises MediaError."""
+    with errors_named(path, Exception):  # What the libraries raise on a damaged file has no common base.
         if path.exists() and not path.is_file():
             raise FrameError("not an ordinary file")
         data = path.read_bytes()
-        try:
-            image = Image.open(BytesIO(data), formats=sorted(set(FORMATS.values())))
-        except UnidentifiedImageError:
-            raise FrameError(
-                "not a readable JPEG, PNG, TIFF or WebP" if data else "the file is empty"
-            ) from None
-        kind = "JPEG" if image.format == "MPO" else str(image.format)
-        check_size(*image.size)
-        if kind != "JPEG":
-            _refuse_pages(image)
-        tags, orientation = read_tags(image)
-        compressed = image.info.get("compression") != "raw"
-        frame = _pixels(image, kind, data)
-        if kind != "TIFF":  # Both libraries turn a TIFF upright themselves.
-            frame = upright(frame, orientation)
-    alpha = None
-    if frame.shape[2:] == (2,):
-        frame, alpha = cv2.split(frame)
-    return Photo(frame, kind, tags, alpha, kind == "WEBP" and _is_lossless_webp(data), compressed)
+        if data.startswith(tiff.SIGNATURES):
+            photo = tiff.read_tiff(data, lambda: _converted(_open(data, path)))
+        else:
+            photo = _read(_open(data, path), data)
+    if photo.frame.shape[2:] in ((1,), (2,)):
+        grey, *alpha = cv2.split(photo.frame)
+        photo = replace(photo, frame=grey, grey_alpha=alpha[0] if alpha else None)
+    if photo.frame.dtype == np.uint8:
+        return photo
+    mask = photo.mask
+    bits = bit_depth or BitDepth().learn(photo.frame if mask is None else photo.colours * mask[..., None])
+    return replace(photo.with_frame(stretch(photo.frame, bits)), bits=bits)
 
 
-def _refuse_pages(image: Any) -> None:
-    """Further pages would be lost, unless they are only smaller previews."""
-    if (pages := getattr(image, "n_frames", 1)) > 1:
-        size = image.size
-        image.seek(1)
-        if image.size == size:
-            raise FrameError(f"it holds {pages} pictures; save each as a file of its own")
-        image.seek(0)
+def _open(data: bytes, path: Path) -> Any:
+    try:
+        return open_image(BytesIO(data), path)
+    except UnidentifiedImageError:
+        if data[4:11] in (b"ftyphei", b"ftypmif"):
+            raise FrameError(f"it is a HEIC file, whatever its name; {HEIF_ADVICE}") from None
+        raise FrameError("not a photo that can be read" if data else "the file is empty") from None
+
+
+def _read(image: Any, data: bytes) -> Photo:
+    kind = "JPEG" if image.format == "MPO" else str(image.format)
+    check_size(*image.size)
+    if kind not in ("JPEG", "PSD") and (pictures := getattr(image, "n_frames", 1)) > 1:
+        raise FrameError(f"it holds {pictures} pictures; save each as a file of its own")
+    tags, orientation = read_tags(image, data)
+    return Photo(
+        upright(_pixels(image, kind, data), orientation),
+        kind,
+        tags,
+        orientation,
+        lossless=kind == "WEBP" and _is_lossless_webp(data),
+        left_out=("embedded previews or layers",) if getattr(image, "n_frames", 1) > 1 else (),
+    )
 
 
 def _pixels(image: Any, kind: str, data: bytes) -> Frame:
     """Grey, grey and alpha, BGR or BGRA."""
     if kind in ("JPEG", "PNG"):
         picture_size(data)  # Refuses a file that is cut short.
-    if kind == "TIFF":
-        bits = max(image.tag_v2.get(Tag.BitsPerSample, (1,)))
-        if bits > 16 or set(image.tag_v2.get(Tag.SampleFormat, (1,))) != {1}:
-            raise FrameError("its samples are not unsigned 8-bit or 16-bit integers")
-    else:
-        bits = data[_PNG_DEPTH_AT] if kind == "PNG" else 8
-
+    if kind == "JPEG":
+        _refuse_damaged_jpeg(data)
     # Pillow would cut 16-bit colour to 8 bits. OpenCV is also the faster with a JPEG.
-    if bits > 8 or (kind == "JPEG" and image.mode != "CMYK"):
-        if kind == "TIFF" and len(image.mode) > 1 and image.tag_v2.get(Tag.PlanarConfiguration) == 2:
-            raise FrameError("a 16-bit TIFF must have interleaved channels, not one plane for each")
+    deep_png = kind == "PNG" and data[_PNG_DEPTH_AT] > 8
+    if deep_png or (kind in ("JPEG", "JPEG2000", "PPM") and image.mode not in ("CMYK", "F", "LA")):
         frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
         if frame is None:
             raise FrameError("the picture's data is damaged")
-        return frame[..., 2:].copy() if kind == "PNG" and data[_PNG_COLOUR_AT] == _PNG_GREY_ALPHA else frame
+        return frame[..., 2:].copy() if deep_png and data[_PNG_COLOUR_AT] == _PNG_GREY_ALPHA else frame
+    return _converted(image)
 
+
+def _converted(image: Any) -> Frame:
+    """The pixels as Pillow reads them."""
+    if image.mode.startswith("I;16"):
+        return np.asarray(image, np.uint16)
+    if image.mode in ("I", "F"):
+        raise FrameError("its samples are not unsigned 8-bit or 16-bit integers")
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     frame = np.asarray(image.convert(mode + "A" * image.has_transparency_data))
     if mode == "L":
         return frame
     return cv2.cvtColor(frame, cv2.COLOR_RGBA2BGRA if frame.shape[2] == 4 else cv2.COLOR_RGB2BGR)
+
+
+def _refuse_damaged_jpeg(data: bytes) -> None:
+    """OpenCV and Pillow fill in what is missing without a word, so FFmpeg checks it, at a small size."""
+    decoder = av.CodecContext.create("mjpeg", "r")
+    decoder.options, decoder.thread_count = {"err_detect": "explode", "lowres": "3"}, 1
+    with suppress(av.FFmpegError):  # Any other error is a kind of JPEG that FFmpeg lacks.
+        try:
+            decoder.decode(av.Packet(data))
+        except av.InvalidDataError:
+            if decoder.width:  # Or else it did not get as far as the picture.
+                raise FrameError("the JPEG is damaged: part of its picture is missing or garbled") from None
 
 
 def _is_lossless_webp(data: bytes) -> bool:

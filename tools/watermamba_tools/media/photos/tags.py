@@ -1,15 +1,17 @@
-"""A photo's EXIF, XMP and colour profile, made true of its upright, enhanced copy."""
+"""A photo's EXIF, XMP, colour profile and other blocks, made true of its upright, enhanced copy."""
 
 import re
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from PIL import Image
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from watermamba_tools.media.orientation import is_sideways
+from watermamba_tools.media.photos.photo import Tags
 
 EXIF_PREFIX = b"Exif\0\0"
 DAMAGED_EXIF = (SyntaxError, struct.error)  # What Pillow raises. It is no reason to refuse the picture.
@@ -25,30 +27,65 @@ _ACROSS_AND_DOWN = [
     (Tag.ExifImageWidth, Tag.ExifImageHeight),
     (Tag.FocalPlaneXResolution, Tag.FocalPlaneYResolution),
 ]
+# The segments and chunks that are written anew, or that describe how the original was stored.
+_JPEG_REWRITTEN = (
+    b"JFIF",
+    b"JFXX",
+    EXIF_PREFIX,
+    b"http://ns.adobe.com/xap/",
+    b"ICC_PROFILE",
+    b"MPF",
+    b"Adobe",
+)
+_PNG_KEPT = {b"tEXt", b"zTXt", b"iTXt", b"gAMA", b"cHRM", b"sRGB", b"cICP", b"pHYs", b"tIME"}
+_PNG_REWRITTEN = (b"XML:com.adobe.xmp\0", b"Raw profile type exif\0")
 
 
-class Tags(NamedTuple):
-    exif: bytes = b""  # Without EXIF_PREFIX.
-    xmp: bytes = b""
-    icc: bytes = b""
-
-
-def read_tags(image: Any) -> tuple[Tags, int]:
-    """The tags for the copy, and the orientation of a Pillow image."""
-    orientation, exif = 1, b""
+def read_tags(image: Any, data: bytes) -> tuple[Tags, int]:
+    """The tags for the copy, and the orientation, of a Pillow image and its file's bytes."""
+    orientation, blocks = 1, []
     with suppress(*DAMAGED_EXIF):
-        parsed = image.getexif()
-        orientation = parsed.get(Tag.Orientation, 1)
-        if image.format == "TIFF" and (kept := descriptive(parsed)):
-            copy = Image.Exif()
-            copy.update(kept)
-            exif = copy.tobytes()
-    exif = (exif or image.info.get("exif", b"")).removeprefix(EXIF_PREFIX)
+        orientation = image.getexif().get(Tag.Orientation, 1)
+    exif = image.info.get("exif", b"")
+    if image.format == "PNG":
+        blocks = list(_png_blocks(data))
+        with suppress(KeyError, IndexError, ValueError):  # ImageMagick's way: hexadecimal, after three lines.
+            exif = exif or bytes.fromhex(image.info["Raw profile type exif"].split("\n", 3)[3])
+    for name, body in getattr(image, "applist", ()):
+        if name == "COM" or not body.startswith(_JPEG_REWRITTEN):
+            blocks.append((name, body))
+    icc = b"" if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile") or b""
+    return _upright(Tags(exif, image.info.get("xmp") or b"", icc, tuple(blocks)), orientation), orientation
+
+
+def tiff_tags(directory: Image.Exif) -> tuple[Tags, int]:
+    """The same of a TIFF's directory."""
+    exif, orientation = b"", directory.get(Tag.Orientation, 1)
+    with suppress(*DAMAGED_EXIF):
+        copy = Image.Exif()
+        copy.update(descriptive(directory))
+        exif = copy.tobytes() if copy else b""
+    xmp = directory.get(Tag.XMLPacket, b"")
+    xmp = xmp[0] if isinstance(xmp, tuple) else xmp
+    grey_or_rgb = directory.get(Tag.PhotometricInterpretation) not in (5, 8)  # Not CMYK or Lab.
+    icc = directory.get(Tag.InterColorProfile, b"") if grey_or_rgb else b""
+    return _upright(Tags(exif, xmp.encode() if isinstance(xmp, str) else xmp, icc), orientation), orientation
+
+
+def _upright(tags: Tags, orientation: int) -> Tags:
+    exif = tags.exif.removeprefix(EXIF_PREFIX)
     with suppress(struct.error):
         exif = _patched(exif, orientation)
-    xmp = _XMP_ORIENTATION.sub(rb"\g<1>1", image.info.get("xmp", b""))
-    icc = b"" if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile") or b""
-    return Tags(exif, xmp, icc), orientation
+    return tags._replace(exif=exif, xmp=_XMP_ORIENTATION.sub(rb"\g<1>1", tags.xmp))
+
+
+def _png_blocks(data: bytes) -> Iterator[tuple[str, bytes]]:
+    at = 8
+    while (name := data[at + 4 : at + 8]) not in (b"IEND", b""):
+        end = at + 8 + int.from_bytes(data[at : at + 4], "big")
+        if name in _PNG_KEPT and not data.startswith(_PNG_REWRITTEN, at + 8):
+            yield name.decode(), data[at + 8 : end]
+        at = end + 4
 
 
 def descriptive(parsed: Image.Exif) -> dict[int, Any]:

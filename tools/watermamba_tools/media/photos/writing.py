@@ -1,13 +1,14 @@
 """A photo as a file's bytes, with its tags.
 
-PNG and TIFF are put together here: OpenCV drops their tags and a grey picture's alpha, and Pillow
-cannot write 16-bit colour.
+Pillow writes every format but PNG and TIFF, which are put together here: Pillow cannot write 16-bit colour,
+OpenCV drops the tags, and tifffile drops those of EXIF and GPS.
 """
 
 import struct
 import zlib
 from contextlib import suppress
 from io import BytesIO
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,24 +17,37 @@ from PIL.ExifTags import Base as Tag
 
 from watermamba.errors import FrameError
 from watermamba.frames import Frame
-from watermamba_ros.feed.images import jpeg_fields, to_8bit
-from watermamba_tools.media.photos.reading import Photo
+from watermamba_ros.feed.images import to_8bit
+from watermamba_tools.media.photos.photo import Photo
 from watermamba_tools.media.photos.tags import DAMAGED_EXIF, EXIF_PREFIX, descriptive
 
-UNWRITABLE_TAGS = (struct.error, TypeError, ValueError)  # What Pillow raises on a tag of the wrong type.
-_JPEG_SEGMENT = 65533
-_ICC_PIECE = _JPEG_SEGMENT - 14
+UNWRITABLE = (struct.error, TypeError, ValueError)  # What Pillow raises on a tag or a size that does not fit.
+LOSSY = {"AVIF", "JPEG", "WEBP"}
+_HOLD_TAGS = LOSSY | {"PNG", "TIFF"}
+_HOLD_ALPHA = {"AVIF", "JPEG2000", "PNG", "QOI", "TGA", "TIFF", "WEBP"}
+_MAX_SIDES = {"JPEG": 65500, "WEBP": 16383}
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
-_WEBP_MAX_SIDE = 16383
 
 
 def encode_photo(photo: Photo, kind: str, quality: int) -> bytes:
-    """`kind` is one of FORMATS' values. JPEG holds no alpha, and it and WebP hold 8 bits."""
-    if kind == "JPEG":
-        return _jpeg(photo, quality)
-    if kind == "WEBP":
-        return _webp(photo, quality)
-    return _png(photo) if kind == "PNG" else _tiff(photo)
+    """`kind` is Pillow's name for a format."""
+    if kind == "PNG":
+        return _png(photo)
+    return _tiff(photo) if kind == "TIFF" else _by_pillow(photo, kind, quality)
+
+
+def left_out(photo: Photo, kind: str) -> list[str]:
+    """What the original held and a file of this format will not, in words."""
+    exif, xmp, icc, blocks = photo.tags
+    lost = {
+        "alpha": kind not in _HOLD_ALPHA and (photo.grey_alpha is not None or photo.frame.shape[2:] == (4,)),
+        "bits beyond 8": kind not in ("PNG", "TIFF") and photo.bits > 8,
+        "EXIF, XMP and the colour profile": kind not in _HOLD_TAGS and (exif or xmp or icc),
+        "the further bands": kind != "TIFF" and photo.bands is not None,
+        "the marks of nodata": kind != "TIFF" and (photo.stored_mask is not None or photo.nodata is not None),
+    }
+    foreign = dict.fromkeys(f"{photo.format}'s {name}" for name, _ in blocks if kind != photo.format)
+    return [*photo.left_out, *(what for what, is_lost in lost.items() if is_lost), *foreign]
 
 
 def _samples(photo: Photo) -> Frame:
@@ -44,56 +58,45 @@ def _samples(photo: Photo) -> Frame:
     return frame[..., None] if photo.grey_alpha is None else np.dstack([frame, photo.grey_alpha])
 
 
-def _jpeg(photo: Photo, quality: int) -> bytes:
-    exif, xmp, icc = photo.tags
-    pieces = [icc[at : at + _ICC_PIECE] for at in range(0, len(icc), _ICC_PIECE)]
-    segments = [(0xE1, EXIF_PREFIX + exif)] if exif else []
-    segments += [(0xE1, b"http://ns.adobe.com/xap/1.0/\0" + xmp)] if xmp else []
-    segments += [(0xE2, b"ICC_PROFILE\0%c%c" % (n, len(pieces)) + each) for n, each in enumerate(pieces, 1)]
-    if any(len(body) > _JPEG_SEGMENT for _, body in segments):
-        raise FrameError("its EXIF or XMP is too large for a JPEG")
-    tags = [struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body for marker, body in segments]
-    data = jpeg_fields(photo.frame, quality)["data"].data
-    after_jfif = 4 + int.from_bytes(data[4:6], "big")
-    return b"".join([data[:after_jfif], *tags, data[after_jfif:]])
-
-
-def _webp(photo: Photo, quality: int) -> bytes:
-    if max(photo.frame.shape) > _WEBP_MAX_SIDE:
-        raise FrameError(f"WebP cannot hold a side of more than {_WEBP_MAX_SIDE} pixels")
-    samples, (exif, xmp, icc), data = to_8bit(_samples(photo)), photo.tags, BytesIO()
+def _by_pillow(photo: Photo, kind: str, quality: int) -> bytes:
+    if max(photo.frame.shape) > (most := _MAX_SIDES.get(kind, np.inf)):
+        raise FrameError(f"{kind} cannot hold a side of more than {most} pixels")
+    samples, (exif, xmp, icc, blocks), data = to_8bit(_samples(photo)), photo.tags, BytesIO()
     image = Image.fromarray(samples[..., 0] if samples.shape[2:] == (1,) else samples)
-    icc = icc if photo.frame.ndim == 3 else b""  # WebP has no grey, so a grey profile would not apply.
-    image.save(
-        data,
-        "WEBP",
-        lossless=photo.lossless,
-        quality=quality,
-        exact=True,
-        exif=exif,
-        xmp=xmp,
-        icc_profile=icc,
-    )
+    if kind not in _HOLD_ALPHA and image.has_transparency_data:
+        image = image.convert(image.mode.removesuffix("A"))
+    options: dict[str, Any] = {"quality": quality, "exif": exif and EXIF_PREFIX + exif, "xmp": xmp}
+    if kind != "WEBP" or photo.frame.ndim == 3:  # WebP has no grey, so a grey profile would not apply.
+        options["icc_profile"] = icc
+    if kind == photo.format == "JPEG":
+        options["extra"] = b"".join(_jpeg_segment(*block) for block in blocks)
+    image.save(data, kind, lossless=photo.lossless, exact=True, **options)
     return data.getvalue()
 
 
+def _jpeg_segment(name: str, body: bytes) -> bytes:
+    marker = 0xFE if name == "COM" else 0xE0 + int(name.removeprefix("APP"))
+    return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+
+
 def _png(photo: Photo) -> bytes:
-    samples, (exif, xmp, icc) = _samples(photo), photo.tags
+    samples, (exif, xmp, icc, blocks) = _samples(photo), photo.tags
     height, width, channels = samples.shape
     raw = samples.astype(samples.dtype.newbyteorder(">"), copy=False).reshape(height, -1).view(np.uint8)
     rows = np.empty((height, 1 + raw.shape[1]), np.uint8)
     rows[:, 0], rows[0, 1:] = 2, raw[0]  # Filter 2: each row is its difference from the one above.
     np.subtract(raw[1:], raw[:-1], out=rows[1:, 1:])
     deflate = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    chunks = {
-        b"IHDR": struct.pack(">IIBB3x", width, height, 8 * samples.itemsize, _PNG_COLOUR_TYPES[channels]),
-        b"iCCP": icc and b"ICC profile\0\0" + zlib.compress(icc),
-        b"eXIf": exif,
-        b"iTXt": xmp and b"XML:com.adobe.xmp\0\0\0\0\0" + xmp,
-        b"IDAT": deflate.compress(rows.data) + deflate.flush(),
-    }
+    chunks = [
+        (b"IHDR", struct.pack(">IIBB3x", width, height, 8 * samples.itemsize, _PNG_COLOUR_TYPES[channels])),
+        (b"iCCP", icc and b"ICC profile\0\0" + zlib.compress(icc)),
+        (b"eXIf", exif),
+        (b"iTXt", xmp and b"XML:com.adobe.xmp\0\0\0\0\0" + xmp),
+        *((name.encode(), body) for name, body in blocks if photo.format == "PNG"),
+        (b"IDAT", deflate.compress(rows.data) + deflate.flush()),
+    ]
     parts = [b"\x89PNG\r\n\x1a\n"]
-    for name, body in [*((name, body) for name, body in chunks.items() if body), (b"IEND", b"")]:
+    for name, body in [*((name, body) for name, body in chunks if body), (b"IEND", b"")]:
         parts += [
             struct.pack(">I", len(body)),
             name,
@@ -104,33 +107,49 @@ def _png(photo: Photo) -> bytes:
 
 
 def _tiff(photo: Photo) -> bytes:
-    samples, (exif, xmp, icc) = _samples(photo), photo.tags
-    height, width, channels = samples.shape
+    samples, (exif, xmp, icc, _) = _samples(photo), photo.tags
+    extras = (2,) if samples.shape[2] in (2, 4) else ()  # 2 is alpha, and 0 any other channel.
+    if photo.bands is not None:
+        samples, extras = np.dstack([samples, photo.bands]), extras + (0,) * photo.bands.shape[2]
     if photo.compressed:  # Predictor 2: each pixel is its difference from the one to its left.
         samples = np.diff(samples, axis=1, prepend=samples.dtype.type(0))
     data = samples.astype(samples.dtype.newbyteorder("<"), copy=False).tobytes()
-    data = zlib.compress(data, 1) if photo.compressed else data
 
     parsed = Image.Exif()
     with suppress(*DAMAGED_EXIF):
         parsed.load(exif)
+    optional = {Tag.XMLPacket: xmp, Tag.InterColorProfile: icc, Tag.ExtraSamples: extras}
+    tags = descriptive(parsed) | {tag: value for tag, value in optional.items() if value}
+    tags |= {
+        Tag.BitsPerSample: (8 * samples.itemsize,) * samples.shape[2],
+        Tag.SamplesPerPixel: samples.shape[2],
+        Tag.PhotometricInterpretation: 2 if photo.frame.ndim == 3 else 1,
+    } | ({Tag.Predictor: 2} if photo.compressed else {})
+    file = bytearray(b"II*\0\x08\0\0\0")
+    _add_tiff_page(file, photo, tags, data)
+    if photo.stored_mask is not None:
+        link = 10 + 12 * int.from_bytes(file[8:10], "little")  # It follows the first directory's entries.
+        struct.pack_into("<I", file, link, len(file))
+        tags = {Tag.NewSubfileType: 4, Tag.PhotometricInterpretation: 4, Tag.BitsPerSample: 1}
+        _add_tiff_page(file, photo, tags, np.packbits(photo.stored_mask, axis=1).tobytes())
+    return bytes(file)
+
+
+def _add_tiff_page(file: bytearray, photo: Photo, tags: dict[int, Any], data: bytes) -> None:
+    height, width = photo.frame.shape[:2]
+    data = zlib.compress(data, 1) if photo.compressed else data
     directory = TiffImagePlugin.ImageFileDirectory_v2()
-    directory.update(descriptive(parsed))
-    directory.update(
-        {tag: block for tag, block in ((Tag.XMLPacket, xmp), (Tag.InterColorProfile, icc)) if block}
-    )
+    directory.update(tags)
     directory.update(
         {
             Tag.ImageWidth: width,
             Tag.ImageLength: height,
-            Tag.BitsPerSample: (8 * samples.itemsize,) * channels,
-            Tag.SamplesPerPixel: channels,
-            Tag.PhotometricInterpretation: 2 if channels > 2 else 1,
+            Tag.Compression: 8 if photo.compressed else 1,
             Tag.RowsPerStrip: height,
             Tag.StripOffsets: 0,  # Pillow counts it from the end of the directory.
             Tag.StripByteCounts: len(data),
         }
-        | ({Tag.Compression: 8, Tag.Predictor: 2} if photo.compressed else {Tag.Compression: 1})
-        | ({Tag.ExtraSamples: 2} if channels in (2, 4) else {})
     )
-    return b"II*\0\x08\0\0\0" + directory.tobytes(8) + data
+    file += directory.tobytes(len(file))
+    file += data
+    file += bytes(len(file) % 2)

@@ -1,4 +1,4 @@
-"""Carries a video's sound into an MP4."""
+"""Carries a video's sound, telemetry, subtitles and chapters into an MP4."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import Any
 import av
 
 from watermamba_tools.media.recording import cause
+from watermamba_tools.media.video.clock import joined_packets
 from watermamba_tools.media.video.reading import Video
 
 PLAYABLE = {"aac", "mp3", "opus", "flac"}  # What both MP4 and browsers take.
@@ -15,8 +16,19 @@ AAC_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "4.0", 5: "5.0", 6: "5.1", 8
 AAC_BITS_A_CHANNEL = 96_000
 
 
-class Sound:
-    """Every audio track of `source`, copied where a browser can play it, and otherwise encoded as AAC."""
+def _codec(stream: Any) -> str:
+    return stream.codec_context.name if stream.codec_context else getattr(stream, "name", "") or "unknown"
+
+
+def _fits_mp4(stream: Any) -> bool:
+    """MP4's own subtitles, in which drones keep their position, and a GoPro's telemetry."""
+    if _codec(stream) == "bin_data":
+        return stream.metadata.get("handler_name", "").strip().endswith("GoPro MET")
+    return _codec(stream) == "mov_text"
+
+
+class OtherTracks:
+    """The tracks of `source` that an MP4 can hold. Sound that a browser could not play is encoded as AAC."""
 
     def __init__(self, video: Video, source: Any, output: Any) -> None:
         self._video, self._output = video, output
@@ -28,10 +40,22 @@ class Sound:
                 video.report(f"{video.path}: left out audio track {stream.index}, which cannot be decoded")
             else:
                 self._tracks[stream.index] = self._add(stream)
-        if others := [
-            each.type for each in source.streams if each.type != "audio" and each.index != video.index
-        ]:
-            video.notes.append(f"left out the other tracks of {video.path}: {', '.join(others)}")
+        for stream in source.streams:
+            if stream.type == "audio" or stream.index == video.index:
+                continue
+            if _fits_mp4(stream):
+                self._tracks[stream.index] = output.add_stream_from_template(stream)
+                self._tracks[stream.index].metadata.update(stream.metadata)
+            elif stream.type != "data" or "timecode" not in stream.metadata:  # The writer makes that anew.
+                name = stream.metadata.get("title") or stream.metadata.get("handler_name") or _codec(stream)
+                video.notes.append(
+                    f"{video.path}: left out {stream.type} track {stream.index} ({name.strip()})"
+                )
+        chapters = source.chapters()
+        for chapter in chapters:
+            shift = round(video.start / chapter["time_base"])
+            chapter["start"], chapter["end"] = (max(0, chapter[key] - shift) for key in ("start", "end"))
+        output.set_chapters(chapters)
         self._packets = self._read(source)
         self._time = float("-inf")
 
@@ -49,8 +73,8 @@ class Sound:
     def _read(self, source: Any) -> Iterator[Any]:
         if self._tracks:
             with suppress(av.InvalidDataError):  # The pictures' reader meets, and reports, the same damage.
-                for packet in source.demux([source.streams[index] for index in self._tracks]):
-                    if packet.size and packet.dts is not None:
+                for packet in joined_packets(source):
+                    if packet.stream.index in self._tracks and packet.dts is not None:
                         yield packet
 
     def write_until(self, seconds: float) -> None:
@@ -63,7 +87,7 @@ class Sound:
     def _write(self, packet: Any) -> None:
         index, path = packet.stream.index, self._video.path
         if packet.dts <= self._last.get(index, packet.dts - 1):
-            self._video.report(f"{path}: left out sound whose timestamps go back")
+            self._video.report(f"{path}: left out {packet.stream.type} whose timestamps go back")
             return
         self._last[index] = packet.dts
         if index not in self._encoded:
