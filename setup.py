@@ -63,7 +63,7 @@ setup(
         # Before 1.27 it crashes on an Arm board with a core switched off. Python 3.10 has no 1.27, so there
         # the onnx package's evaluator stands by.
         "onnxruntime>=1.27; platform_machine == 'aarch64' and python_version >= '3.11'",
-        "onnx>=1.16; platform_machine == 'aarch64' and python_version < '3.11'",
+        "onnx>=1.23; platform_machine == 'aarch64' and python_version < '3.11'",
         "opencv-python-headless>=4.5.4.60",
         "protobuf>=4.22",
         "safetensors>=0.4",

@@ -58,6 +58,14 @@ def test_auto_logs_a_gpu_path_that_is_wrong_and_takes_the_next(monkeypatch, capl
     assert "levels of 255 away" in caplog.text
 
 
+@pytest.mark.parametrize(("version", "usable"), [("3.3.1", False), ("3.4.0", True), ("3.10.0+git1", True)])
+def test_the_triton_scan_is_skipped_if_triton_is_too_old_for_it(monkeypatch, version, usable):
+    monkeypatch.setattr(pytest.importorskip("triton"), "__version__", version)
+    monkeypatch.setattr(candidates, "needs_gpu", lambda: "")
+    lacks = {each.name: each.lacks() for each in candidates.candidates(weights.locate("fast"), 0, print)}
+    assert (lacks["torch, GPU, triton scan"] == "") == usable
+
+
 def test_a_pytorch_that_cannot_be_imported_leaves_the_cpu(monkeypatch, tmp_path):
     (tmp_path / "torch.py").write_text("raise OSError('libcudnn.so.9: cannot open shared object file')")
     monkeypatch.syspath_prepend(tmp_path)
@@ -95,6 +103,15 @@ def test_compiled_code_is_kept_in_our_cache_until_it_fails(new_cache):
     with pytest.raises(EOFError), cache.compiler_cache():
         raise EOFError
     assert not any(folder.exists() for folder in folders)
+
+
+def test_a_triton_kernel_with_an_empty_file_is_removed_at_the_start(new_cache):
+    for name, contents in (("whole", "code"), ("cut", "")):
+        (kernel := cache_dir() / "compiled" / "triton" / name).mkdir(parents=True)
+        (kernel / "paint.json").write_text("{}")
+        (kernel / "paint.cubin").write_text(contents)
+    with cache.compiler_cache():
+        assert [path.name for path in Path(os.environ["TRITON_CACHE_DIR"]).iterdir()] == ["whole"]
 
 
 def test_a_folder_that_the_user_named_is_used_and_never_removed(new_cache, tmp_path):

@@ -68,8 +68,8 @@ def load_onnx(path: Path, threads: int, on_status: Callable[[str], None], load: 
     key = onnx_key(path)
 
     def build() -> bytes:
-        on_status("exporting the network to ONNX")
         net = weights.load(path)
+        on_status("exporting the network to ONNX")
         if onnx_key(path) != key:  # training replaces its file as it goes
             raise WeightsError(f"{path}: the file changed while it was being read; try again")
         from watermamba.net.export import export
@@ -102,6 +102,10 @@ def _compiler_folder() -> Path:
         folder = cache_dir() / "compiled"
         with atomic(folder / "writable") as partial:
             partial.write_text("yes")
+        # A power cut leaves empty files. Some kernels are first read for a frame, outside any block above.
+        for file in list(folder.glob("triton/*/*.*")):
+            if file.is_file() and not file.stat().st_size:
+                shutil.rmtree(file.parent, ignore_errors=True)
     except NO_CACHE as error:
         _warn_of_no_cache(error)
         folder = Path(tempfile.mkdtemp(prefix="watermamba-"))

@@ -100,7 +100,7 @@ def needs_safe_board() -> str:
         return ""
     online, present = ((CPUS / name).read_text().strip() for name in ("online", "present"))
     found = (each.version for name in ("onnxruntime", "onnxruntime-gpu") for each in distributions(name=name))
-    old = next((version for version in found if tuple(map(int, version.split(".")[:2])) < (1, 27)), None)
+    old = next((version for version in found if release(version) < (1, 27)), None)
     if online == present or not old:
         return ""
     return (
@@ -112,7 +112,16 @@ def needs_safe_board() -> str:
 def _needs_scan(name: str) -> str:
     from watermamba import scan
 
-    return "" if name in scan.available("cuda") else f"{name} is not installed"
+    if name not in scan.available("cuda"):
+        return f"{name} is not installed"
+    if name == "triton" and release(version := import_module(name).__version__) < (3, 4):
+        return f"Triton {version} cannot compile it: that takes 3.4, which comes with PyTorch 2.8"
+    return ""
+
+
+def release(version: str) -> tuple[int, ...]:
+    """The first two numbers of a library's version."""
+    return tuple(map(int, version.split(".")[:2]))
 
 
 def _needs_tensorrt() -> str:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from watermamba.backends.cache import cached, digest, load_onnx, onnx_key
-from watermamba.backends.candidates import INSTALL_TENSORRT, TENSORRT_PACKAGES
+from watermamba.backends.candidates import INSTALL_TENSORRT, TENSORRT_PACKAGES, release
 from watermamba.backends.cuda_graph import HostGraph
 from watermamba.backends.onnx_session import INPUT, OUTPUT
 from watermamba.errors import BackendError
@@ -33,7 +33,7 @@ def import_tensorrt() -> ModuleType:
     except ImportError as error:
         raise BackendError(f"TensorRT cannot be imported ({error}): {INSTALL_TENSORRT}") from error
     # TensorRT-RTX counts its versions from 1.
-    if name == "tensorrt" and tuple(int(part) for part in trt.__version__.split(".")[:2]) < OLDEST:
+    if name == "tensorrt" and release(trt.__version__) < OLDEST:
         raise BackendError(
             f"TensorRT {trt.__version__} is too old: install 10.3 or later, which JetPack has from 6.2"
         )
