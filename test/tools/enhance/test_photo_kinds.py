@@ -94,7 +94,7 @@ def test_an_internal_mask_stays_one(through, tmp_path):
 
 
 @pytest.mark.parametrize("bits", [10, 12, 14])
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".ppm"])
 def test_few_bits_in_16_give_the_picture_of_8(through, enhancer, tmp_path, suffix, bits):
     cv2.imwrite(str(tmp_path / f"in{suffix}"), np.uint16(np.rint(scene() / 255 * (2**bits - 1))))
     assert difference(read_photo(through(f"in{suffix}")).frame / 257, enhancer(scene())) < 1.5

@@ -1,7 +1,7 @@
 """`watermamba enhance` on a video, a bag and a folder, in milliseconds a frame.
 
-Each is set beside a plain loop over the same library that only decodes and encodes, or beside
-enhancing alone if that is slower; and beside its own threads at strength 0, which skips the enhancing.
+Each is set beside a plain loop over the same library that only decodes and encodes, plus the time that
+enhancing the frames takes by itself.
 """
 
 import shutil
@@ -132,22 +132,22 @@ def _rows(enhancer: Enhancer, threads: int, folder: Path, case: Any) -> Iterator
         output.parent.mkdir()
         return output
 
-    def ours(strength: float) -> None:
-        settings = node.Settings(threads=threads, strength=strength, jpeg_quality=QUALITY)
+    def ours() -> None:
+        settings = node.Settings(threads=threads, jpeg_quality=QUALITY)
         plan(open_recording(source), fresh(), settings, force=False).run(enhancer, lambda _: None)
 
     def enhancing() -> None:
         stream = enhancer.stream()
         for number in range(count):
-            stream(frames[number % len(frames)], number / 30)
+            frame = frames[number % len(frames)]
+            enhancer(frame) if make is make_folder else stream(frame, number / 30)
 
-    times = race(partial(ours, 1), partial(ours, 0), lambda: recode(source, fresh(), threads), enhancing)
-    whole, idle, recoding, alone = (time / count for time in times)
-    what = f"{what}, {width} x {height}"
+    times = race(ours, lambda: recode(source, fresh(), threads), enhancing)
+    whole, recoding, alone = (time / count for time in times)
+    parts = f"the loop takes {recoding:.2f} ms and the enhancement {alone:.2f} ms"
     yield Row(
-        what, whole, *(("decoding and encoding", recoding) if recoding > alone else ("enhancing", alone))
+        f"{what}, {width} x {height}", whole, "a plain loop plus one enhancement", recoding + alone, parts
     )
-    yield Row(what, whole, "strength 0", idle)
 
 
 def rows(settings: BenchOptions) -> Iterator[Row]:

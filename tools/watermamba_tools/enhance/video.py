@@ -46,6 +46,10 @@ class VideoJob:
                 writer.write(frame, shot.stamp)
                 written += 1
                 advance(1)
+        if frame.itemsize > 1:
+            recording.notes.append(
+                f"{recording.path}: left out the bits beyond 8, which browsers cannot play"
+            )
         if writer.resized:
             first, other = (f"{width} x {height}" for width, height in (writer.size, max(writer.resized)))
             recording.notes.append(f"{recording.path}: frames of {other} were scaled to the first's {first}")

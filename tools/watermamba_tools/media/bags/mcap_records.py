@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from io import SEEK_END, BytesIO
-from itertools import count
 from typing import IO, Any, NamedTuple
 
 import lz4.frame
@@ -26,7 +25,8 @@ _MAX_OPEN_CHUNK = 2**26
 _PREFIX = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<HIQQ")
 _CHUNK = struct.Struct("<QQQII")
-_TIME_AT: dict[int, int] = {Opcode.CHUNK: 0, Opcode.MESSAGE: 6}
+_TIME_AT: dict[int, int] = {Opcode.CHUNK: _PREFIX.size, Opcode.MESSAGE: _PREFIX.size + 6}
+_HEAD, _RUN = 32, 2**20  # Bytes that reach past either time, and bytes to read at once.
 _KINDS: dict[int, Any] = {
     Opcode.HEADER: records.Header,
     Opcode.SCHEMA: records.Schema,
@@ -43,59 +43,75 @@ class Packing(NamedTuple):
     checksummed: bool = False
 
 
-def read_records(file: IO[bytes], report: Callable[[str], None]) -> Iterator[Any]:
-    """The data section's records, from just after the magic. Each chunk gives its Packing first.
+class Span(NamedTuple):
+    """Records that are read together: a chunk, or a run of small ones."""
 
-    Messages come in the order of their log times, which need not be the file's.
-    """
-    waiting: list[tuple[int, int, records.Message]] = []
-    held, numbers = 0, count()
-    for earliest, start, opcode, length in sorted(_places(file, report)):
-        while waiting and (waiting[0][0] <= earliest or held > MAX_HELD):
-            held -= len(waiting[0][2].data)
-            yield heappop(waiting)[2]
-        for record in _read(file, start, opcode, length, report):
+    earliest: int  # The earliest log time in it; -1 if it also describes the file or a topic.
+    start: int
+    end: int
+
+
+def find_spans(file: IO[bytes], report: Callable[[str], None]) -> list[Span]:
+    """The data section in the order of time, from the first bytes of each record."""
+    spans: list[Span] = []
+    start, size = len(MAGIC), file.seek(0, SEEK_END)
+    while start + _PREFIX.size <= size:
+        file.seek(start)
+        head = file.read(_HEAD).ljust(_HEAD, b"\0")
+        opcode, length = _PREFIX.unpack_from(head)
+        if opcode in (Opcode.DATA_END, Opcode.FOOTER):
+            return sorted(spans)
+        if not opcode or (length > MAX_RECORD and opcode != Opcode.CHUNK):
+            break  # A power loss can leave zeros, or anything, at the end.
+        end = min(size, start + _PREFIX.size + length)
+        if opcode in _TIME_AT or opcode in _KINDS:
+            time = struct.unpack_from("<Q", head, _TIME_AT[opcode])[0] if opcode in _TIME_AT else -1
+            if spans and opcode != Opcode.CHUNK and spans[-1].end == start and end - spans[-1].start < _RUN:
+                spans[-1] = Span(min(time, spans[-1].earliest), spans[-1].start, end)
+            else:
+                spans.append(Span(time, start, end))
+        start = end
+    report(f"is cut short at byte {start:,}: every whole message before that was used")
+    return sorted(spans)
+
+
+def read_records(file: IO[bytes], spans: list[Span], report: Callable[[str], None]) -> Iterator[Any]:
+    """Each chunk gives its Packing first. Messages come by their log times, whatever the file's order."""
+    waiting: list[tuple[int, int, int, records.Message]] = []
+    held = 0
+    for span in spans:
+        while waiting and (waiting[0][:2] < span[:2] or held > MAX_HELD):
+            held -= len(waiting[0][-1].data)
+            yield heappop(waiting)[-1]
+        for number, record in enumerate(_read(file, span, report)):
             if isinstance(record, records.Message):
-                heappush(waiting, (record.log_time, next(numbers), record))
+                heappush(waiting, (record.log_time, span.start, number, record))
                 held += len(record.data)
             else:
                 yield record
     yield from (message for *_, message in sorted(waiting))
 
 
-def _places(file: IO[bytes], report: Callable[[str], None]) -> Iterator[tuple[int, int, int, int]]:
-    """Each record's earliest log time, or -1 if it has none, and its start, opcode and length."""
-    start, end = len(MAGIC), file.seek(0, SEEK_END)
-    while start + _PREFIX.size <= end:
-        file.seek(start)
-        head, start = file.read(_PREFIX.size + _MESSAGE.size).ljust(32, b"\0"), start + _PREFIX.size
-        opcode, length = _PREFIX.unpack_from(head)
-        if opcode in (Opcode.DATA_END, Opcode.FOOTER):
-            return
-        if not opcode or (length > MAX_RECORD and opcode != Opcode.CHUNK):
-            break  # A power loss can leave zeros, or anything, at the end.
-        if opcode in _TIME_AT:
-            yield struct.unpack_from("<Q", head, _PREFIX.size + _TIME_AT[opcode])[0], start, opcode, length
-        elif opcode in _KINDS:
-            yield -1, start, opcode, length
-        start += length
-    report(f"is cut short at byte {min(start, end):,}: every whole message before that was used")
+def _read(file: IO[bytes], span: Span, report: Callable[[str], None]) -> Iterator[Any]:
+    file.seek(span.start)
+    data = memoryview(file.read(min(span.end - span.start, MAX_RECORD + _PREFIX.size)))
+    for opcode, body, whole in _split(data):
+        try:
+            if opcode == Opcode.CHUNK:
+                yield from _chunk(body, whole)
+            elif whole:
+                yield from _record(opcode, body)
+        except PARSE_ERRORS:
+            if whole:
+                report(f"is damaged: the messages in {len(body):,} bytes from byte {span.start:,} are lost")
 
 
-def _read(
-    file: IO[bytes], start: int, opcode: int, length: int, report: Callable[[str], None]
-) -> Iterator[Any]:
-    size = min(length, MAX_RECORD, file.seek(0, SEEK_END) - start)
-    file.seek(start)
-    body, whole = memoryview(file.read(size)), size == length
-    try:
-        if opcode == Opcode.CHUNK:
-            yield from _chunk(body, whole)
-        elif whole:
-            yield from _record(opcode, body)
-    except PARSE_ERRORS:
-        if whole:
-            report(f"is damaged: the messages in {length:,} bytes from byte {start:,} are lost")
+def _split(data: memoryview) -> Iterator[tuple[int, memoryview, bool]]:
+    """Each record's opcode and body, and whether that is whole."""
+    while data:
+        opcode, length = _PREFIX.unpack_from(data)
+        body, data = data[_PREFIX.size :][:length], data[_PREFIX.size + length :]
+        yield opcode, body, len(body) == length
 
 
 def _record(opcode: int, body: memoryview) -> Iterator[Any]:
@@ -122,10 +138,7 @@ def _chunk(body: memoryview, whole: bool) -> Iterator[Any]:
     if whole and (len(data) < size or (checksum and zlib.crc32(data[:size]) != checksum)):
         raise McapError("the chunk fails its check")
     yield Packing(codec, bool(checksum))
-    data = data[:size]
-    while data:
-        opcode, length = _PREFIX.unpack_from(data)
-        record, data = data[_PREFIX.size :][:length], data[_PREFIX.size + length :]
-        if len(record) < length or not opcode:
+    for opcode, record, is_whole in _split(data[:size]):
+        if not (is_whole and opcode):
             raise McapError("the chunk ends within a record")
         yield from _record(opcode, record)

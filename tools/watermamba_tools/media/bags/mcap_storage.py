@@ -12,7 +12,7 @@ from mcap.exceptions import McapError
 from mcap.reader import SeekingReader
 from mcap.writer import CompressionType, Writer
 
-from watermamba_tools.media.bags.mcap_records import MAGIC, PARSE_ERRORS, Packing, read_records
+from watermamba_tools.media.bags.mcap_records import MAGIC, PARSE_ERRORS, Packing, find_spans, read_records
 from watermamba_tools.media.bags.storage import Message, Storage, Topic, Write
 
 QOS = "offered_qos_profiles"
@@ -29,6 +29,10 @@ class McapStorage(Storage):
         self._schemas: dict[int, records.Schema] = {}
         self._channels: dict[int, records.Channel] = {}
         self._extras: list[records.Metadata | records.Attachment] = []
+        with path.open("rb") as file:
+            if not MAGIC.startswith(file.read(len(MAGIC))):
+                raise McapError("not an MCAP file")
+            self._spans = find_spans(file, report)
         counts = self._summarised() or Counter(
             record.channel_id for record in self._records() if isinstance(record, records.Message)
         )
@@ -50,9 +54,7 @@ class McapStorage(Storage):
     def _records(self) -> Iterator[Any]:
         self._extras = []
         with self.path.open("rb") as file:
-            if not MAGIC.startswith(file.read(len(MAGIC))):
-                raise McapError("not an MCAP file")
-            for record in read_records(file, self.report):
+            for record in read_records(file, self._spans, self.report):
                 if not isinstance(record, records.Message):
                     self._learn(record)
                 yield record

@@ -60,13 +60,13 @@ def open_image(file: IO[bytes], path: Path) -> Image.Image:
 
 def holds_photo(path: Path) -> bool:
     """A usual photo's name is enough, so that its damage is reported. An animation is no photo."""
-    if named_format(path) in _USUAL:
+    if named_format(path) in _USUAL and path.suffix.lower() != ".apng":
         return True
     if conversion_advice(path) or path.suffix.lower() in _JPEG_STREAMS or not path.is_file():
         return False
     try:
         with path.open("rb") as file, open_image(file, path) as image:
-            return not (image.format in ("GIF", "AVIF") and getattr(image, "is_animated", False))
+            return not (image.format in ("AVIF", "GIF", "PNG") and getattr(image, "is_animated", False))
     except Image.DecompressionBombError:
         return True
     except Exception:  # What Pillow raises on a foreign file has no common base.

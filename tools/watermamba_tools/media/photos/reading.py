@@ -57,16 +57,17 @@ def _open(data: bytes, path: Path) -> Any:
 def _read(image: Any, data: bytes) -> Photo:
     kind = "JPEG" if image.format == "MPO" else str(image.format)
     check_size(*image.size)
-    if kind not in ("JPEG", "PSD") and (pictures := getattr(image, "n_frames", 1)) > 1:
+    if (pictures := getattr(image, "n_frames", 1)) > 1 and kind not in ("JPEG", "PSD"):
         raise FrameError(f"it holds {pictures} pictures; save each as a file of its own")
     tags, orientation = read_tags(image, data)
+    has_more = pictures > 1 or (kind == "JPEG" and not data.rstrip(b"\0\xff").endswith(b"\xff\xd9"))
     return Photo(
         upright(_pixels(image, kind, data), orientation),
         kind,
         tags,
         orientation,
         lossless=kind == "WEBP" and _is_lossless_webp(data),
-        left_out=("embedded previews or layers",) if getattr(image, "n_frames", 1) > 1 else (),
+        left_out=("the previews, layers or clip after the picture",) if has_more else (),
     )
 
 

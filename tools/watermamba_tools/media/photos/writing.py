@@ -1,6 +1,6 @@
 """A photo as a file's bytes, with its tags.
 
-Pillow writes every format but PNG and TIFF, which are put together here: Pillow cannot write 16-bit colour,
+Pillow writes most formats. PNG and TIFF are put together here: Pillow cannot write 16-bit colour,
 OpenCV drops the tags, and tifffile drops those of EXIF and GPS.
 """
 
@@ -33,6 +33,9 @@ def encode_photo(photo: Photo, kind: str, quality: int) -> bytes:
     """`kind` is Pillow's name for a format."""
     if kind == "PNG":
         return _png(photo)
+    if kind == "PPM":  # Machine-vision cameras save their deep samples in it.
+        grey = photo.frame.ndim == 2
+        return cv2.imencode(".pgm" if grey else ".ppm", photo.colours)[1].tobytes()
     return _tiff(photo) if kind == "TIFF" else _by_pillow(photo, kind, quality)
 
 
@@ -41,7 +44,7 @@ def left_out(photo: Photo, kind: str) -> list[str]:
     exif, xmp, icc, blocks = photo.tags
     lost = {
         "alpha": kind not in _HOLD_ALPHA and (photo.grey_alpha is not None or photo.frame.shape[2:] == (4,)),
-        "bits beyond 8": kind not in ("PNG", "TIFF") and photo.bits > 8,
+        "bits beyond 8": kind not in ("PNG", "PPM", "TIFF") and photo.bits > 8,
         "EXIF, XMP and the colour profile": kind not in _HOLD_TAGS and (exif or xmp or icc),
         "the further bands": kind != "TIFF" and photo.bands is not None,
         "the marks of nodata": kind != "TIFF" and (photo.stored_mask is not None or photo.nodata is not None),

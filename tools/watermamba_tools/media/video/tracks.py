@@ -46,7 +46,7 @@ class OtherTracks:
             if _fits_mp4(stream):
                 self._tracks[stream.index] = output.add_stream_from_template(stream)
                 self._tracks[stream.index].metadata.update(stream.metadata)
-            elif stream.type != "data" or "timecode" not in stream.metadata:  # The writer makes that anew.
+            elif "timecode" not in stream.metadata or stream.frames != 1:  # The writer makes that track anew.
                 name = stream.metadata.get("title") or stream.metadata.get("handler_name") or _codec(stream)
                 video.notes.append(
                     f"{video.path}: left out {stream.type} track {stream.index} ({name.strip()})"
