@@ -7,15 +7,13 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from watermamba_ros.feed.topics import output_topics
-
-TRANSPORTS = ("compressed", "ffmpeg", "foxglove")  # image_transport names each one's topic `<base>/<name>`.
+from watermamba_ros.feed.topics import output_topics, transport_of
 
 
 class Pane(NamedTuple):
     title: str
     topic: str  # An Image topic.
-    transport: str | None = None  # What to decode into it, which Humble's RViz cannot do.
+    transport: str | None = None  # The image_transport to decode it with, which Humble's RViz cannot do.
     best_effort: bool = False  # How the camera publishes.
 
     @property
@@ -44,9 +42,8 @@ def panes(
         return Pane(base, private + base if transport else base, transport, best_effort)
 
     def camera_pane(camera: str) -> Pane:
-        base, _, last = camera.rpartition("/")
-        if last in TRANSPORTS:
-            return pane(base, last, best_effort)
+        if ending := transport_of(camera):
+            return pane(camera.removesuffix(ending), ending.lstrip("/"), best_effort)
         return pane(camera, "compressed" if tether else None, best_effort)
 
     return [[camera_pane(camera)] * raw + [pane(output_topics(camera).raw, tether)] for camera in cameras]

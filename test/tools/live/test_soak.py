@@ -14,15 +14,22 @@ def soaking(process):
     return int(re.search(r"process (\d+)", text)[1])
 
 
-def test_both_cameras_restart_and_broken_frames_go_no_further(watermamba):
-    process = watermamba("soak", "--minutes", "0.1", "--threads", "1")
+# A few seconds on a busy computer say nothing of speed or of a slow leak. test_verdicts has those limits.
+BRIEF = """
+from watermamba_tools.live import faulty_cameras, verdicts
+vars(faulty_cameras).update(BROKEN_EVERY=5, BROKEN_PACKET_EVERY=14)
+vars(verdicts).update(MAX_GAP=10, MIN_DELIVERED=0.05, DELAY_SLACK_MS=5000, FLAT=1)
+"""
+
+
+def test_every_verdict_passes_while_the_cameras_restart_and_send_broken_frames(watermamba):
+    process = watermamba("soak", "--minutes", "0.2", "--threads", "1", first=BRIEF)
     output = process.communicate(timeout=300)[0]
-    assert re.search("^ok +no crash", output, re.MULTILINE), output
-    for camera in ("front/image_raw", "down/image_raw/compressed"):
-        assert re.search(rf"{camera}: [1-9]\d* of \d+ frames \S+ [1-9] restarts", output), output
-        assert re.search(rf"{camera}: [1-9] broken frames sent, \d rejected, 0 passed on; 0 failed", output)
-    assert 100 < int(re.search(r"the peak was (\d+) MB", output)[1]) < 10_000
-    assert process.returncode == ("FAILED" in output)
+    assert process.returncode == 0 and "FAILED" not in output, output
+    for camera in ("front/image_raw", "down/image_raw/compressed", "stern/image_raw/compressed"):
+        assert re.search(rf"^ok +no stall +{camera}: .* [1-9] restarts", output, re.MULTILINE), output
+        assert re.search(rf"^ok +faults contained +{camera}: [1-9]", output, re.MULTILINE), output
+    assert int(re.search(r"the peak was (\d+) MB", output)[1]) > 100
 
 
 def test_a_node_that_dies_fails_the_soak_at_once(watermamba):

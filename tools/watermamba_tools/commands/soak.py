@@ -13,7 +13,7 @@ def command(
     backend: Backend = "auto",
     threads: Threads = 0,
 ) -> None:
-    """Run the real node on two cameras that send broken frames and keep restarting.
+    """Run the real node on three cameras that send broken frames and keep restarting.
 
     Fails on a crash, a stall, a growing delay, or memory that is too high or not flat.
     """

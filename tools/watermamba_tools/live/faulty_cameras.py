@@ -10,21 +10,27 @@ from typing import Any
 import numpy as np
 
 from watermamba_ros.feed.images import image_fields, jpeg_fields
+from watermamba_ros.feed.messages import COMPRESSED_IMAGE, packet_fields
+from watermamba_ros.feed.video.encoder import Encoder
+from watermamba_tools.bench.murk import murky_clip
 from watermamba_tools.bench.stream import water
 from watermamba_tools.live.peers import CameraDriver, message
 from watermamba_tools.live.verdicts import Traffic
 
 BROKEN_EVERY = 20
+BROKEN_PACKET_EVERY = 100  # Fewer, since each one costs the frames up to the next keyframe.
 DOWNTIME = 0.5  # Seconds.
 
 
 @dataclass
 class FaultyCamera:
     topic: str
+    output: str  # The node's output to listen to.
     rate: float
     life: float  # Seconds between restarts.
     formats: Sequence[Sequence[Any]]  # The good messages of each life, in turn.
     broken: Sequence[Any]
+    broken_every: int
     traffic: Traffic = field(default_factory=Traffic)
 
     def run(self, namespace: str, stop: Event) -> None:
@@ -36,7 +42,7 @@ class FaultyCamera:
                 self.traffic.restarts, start = lives, time.monotonic()
                 for number in range(1, round(self.life * self.rate) + 1):
                     stamp = time.time_ns()
-                    if number % BROKEN_EVERY:
+                    if number % self.broken_every:
                         self.traffic.good.sent[stamp] = time.monotonic()
                         camera.send(next(good), stamp)
                     else:
@@ -64,7 +70,8 @@ def raw_camera(life: float) -> FaultyCamera:
         {"step": 7},
         {"width": 100_000, "height": 100_000, "step": 300_000},
     ]
-    return FaultyCamera("front/image_raw", 20, life, formats, [message(whole | fault) for fault in faults])
+    broken = [message(whole | fault) for fault in faults]
+    return FaultyCamera("front/image_raw", "front/image_enhanced", 20, life, formats, broken, BROKEN_EVERY)
 
 
 def jpeg_camera(life: float) -> FaultyCamera:
@@ -77,7 +84,30 @@ def jpeg_camera(life: float) -> FaultyCamera:
         {"data": whole["data"][:200]},
         {"data": b""},
         {"data": np.random.default_rng(0).bytes(5000)},
-        {"format": "h264"},
     ]
     broken = [message(whole | fault) for fault in faults]
-    return FaultyCamera("down/image_raw/compressed", 10, life, formats, broken)
+    topics = "down/image_raw/compressed", "down/image_enhanced/compressed"
+    return FaultyCamera(*topics, 10, life, formats, broken, BROKEN_EVERY)
+
+
+def video_camera(life: float) -> FaultyCamera:
+    """H.264 in a CompressedImage, the one wrapper that needs no further message package."""
+    rate = 15
+
+    def packets(width: int, height: int) -> list[dict[str, Any]]:
+        encoder, frames = Encoder(threads=1), murky_clip(width, height, count=6)
+        encoded = (encoder.encode(frame, number / rate) for number, frame in enumerate(frames))
+        return [packet_fields(COMPRESSED_IMAGE, packet) for packet in encoded]
+
+    clips = [packets(1280, 720), packets(854, 480)]
+    keyframe = clips[0][0]
+    faults: list[dict[str, Any]] = [
+        {"data": keyframe["data"][: len(keyframe["data"]) // 2]},
+        {"data": np.random.default_rng(0).bytes(5000)},
+        {"data": b""},
+        {"format": "vp9"},
+    ]
+    formats = [[message(fields) for fields in clip] for clip in clips]
+    broken = [message(keyframe | fault) for fault in faults]
+    topics = "stern/image_raw/compressed", "stern/image_enhanced"
+    return FaultyCamera(*topics, rate, life, formats, broken, BROKEN_PACKET_EVERY)

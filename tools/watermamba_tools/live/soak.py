@@ -7,9 +7,8 @@ from functools import partial
 from threading import Event
 from typing import Any
 
-from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_tools.live import LiveError
-from watermamba_tools.live.faulty_cameras import jpeg_camera, raw_camera
+from watermamba_tools.live.faulty_cameras import jpeg_camera, raw_camera, video_camera
 from watermamba_tools.live.peers import Listener, stamp_of
 from watermamba_tools.live.process import NodeProcess
 from watermamba_tools.live.rig import Rig, wait_for_model
@@ -20,12 +19,16 @@ PROGRESS_PERIOD = 60.0
 
 
 def run(seconds: float, say: Callable[[str], object], **parameters: object) -> SoakRecord:
-    # The two lives share no short multiple, so that restarts fall both together and apart.
-    cameras = [raw_camera(life=min(41, seconds / 2.5)), jpeg_camera(life=min(29, seconds / 2.2))]
+    # The lives share no short multiple, so that restarts fall both together and apart.
+    cameras = [
+        raw_camera(life=min(41, seconds / 2.5)),
+        jpeg_camera(life=min(29, seconds / 2.2)),
+        video_camera(life=min(37, seconds / 2.35)),
+    ]
     traffic = {camera.topic: camera.traffic for camera in cameras}
     with Rig() as rig:
         node = rig.start(cameras=list(traffic), **parameters)
-        handlers = {enhanced_topic(topic): partial(_arrive, each) for topic, each in traffic.items()}
+        handlers = {camera.output: partial(_arrive, camera.traffic) for camera in cameras}
         listener = rig.enter_context(Listener(rig.namespace, handlers))
         say(f"The node (process {node.pid}) is starting.")
         say(f"It runs on {wait_for_model(node, listener)}. Soaking for {seconds / 60:g} min.")
