@@ -20,7 +20,9 @@
     encoding: ""
     bit_depth: 0
     # overrides:
-    #   /down/image_raw: {encoding: bayer_rggb16, bit_depth: 12}
+    #   /down/image_raw: {encoding: bayer_rggb16, bit_depth: 12, strength: 0.5}
 
     jpeg_quality: 80
     jpeg_max_rate: 15.0
+    tether_width: 0
+    video_bitrate: 4000000

@@ -8,7 +8,7 @@ from watermamba import Enhancer
 from watermamba.errors import FrameError, InferenceError, WaterMambaError
 from watermamba_ros.feed.capture import Moment
 from watermamba_ros.feed.feed import Feed
-from watermamba_ros.findings import Finding, Level
+from watermamba_ros.notices import Notice, Severity
 from watermamba_ros.settings import Settings
 
 FAILURES_BEFORE_REBUILD = 5  # In a row, over all cameras.
@@ -40,15 +40,15 @@ class Model:
         enhancer = self._enhancer
         return enhancer.backend if enhancer else "none"
 
-    def findings(self) -> list[Finding]:
+    def notices(self) -> list[Notice]:
         if self._enhancer:
             return []
         if self._fault:
             text = (
                 f"Passing raw frames through while the model is rebuilt after {self._fault}: {self._status}"
             )
-            return [Finding(Level.ERROR, text)]
-        return [Finding(Level.WARN, f"Passing raw frames through until the model is ready: {self._status}")]
+            return [Notice(Severity.ERROR, text)]
+        return [Notice(Severity.WARN, f"Passing raw frames through until the model is ready: {self._status}")]
 
     def enhance(self, feed: Feed, moment: Moment) -> Moment:
         """The feed's result, which is the frames as they came while there is no model.

@@ -12,14 +12,16 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.logging import get_logger
 
 from watermamba import weights
+from watermamba_ros import unused_settings
 from watermamba_ros.camera import Camera
 from watermamba_ros.feed.topics import clash
-from watermamba_ros.findings import Finding, Level
 from watermamba_ros.health import SILENCE
 from watermamba_ros.model import Model, describe_error
+from watermamba_ros.notices import Notice, Severity
 from watermamba_ros.parameters import Parameters
 from watermamba_ros.pipeline import Pipeline
 from watermamba_ros.process import EXIT_FAULT, EXIT_SETUP, NAME, SettingError, announce_ready
+from watermamba_ros.video_output import video_transports
 from watermamba_ros.worker import Worker
 
 POLL_PERIOD = 0.2  # Seconds between looks at the graph, which Humble cannot report changes of.
@@ -34,7 +36,7 @@ class EnhanceNode(LifecycleNode):
         self._options = Parameters(self)
         logging.getLogger("watermamba").handlers = [_ToRosLog(self)]
         self._model: Model | None = None
-        self._worker: Worker | None = None
+        self._workers: list[Worker] = []  # The enhancer's, then the video encoder's.
         self._cameras: list[Camera] = []
         self._pipelines: list[Pipeline] = []
         self._active = False
@@ -77,12 +79,12 @@ class EnhanceNode(LifecycleNode):
 
     def release(self) -> None:
         """Undoes configuring, however far it got."""
-        if self._worker:
-            self._worker.stop()
+        for worker in self._workers:
+            worker.stop()
         for camera in self._cameras:
             camera.destroy()
-        self._model = self._worker = self._activate_at = None
-        self._cameras, self._pipelines = [], []
+        self._model = self._activate_at = None
+        self._workers, self._cameras, self._pipelines = [], [], []
         self._active = self._options.configured = False
 
     def destroy_node(self) -> None:
@@ -92,38 +94,40 @@ class EnhanceNode(LifecycleNode):
 
     def _configure(self) -> None:
         settings = self._options.settings
-        weights.describe(weights.locate(settings.model))  # Fails now, not later in the background.
-        groups = [[self._add_camera(name) for name in names] for names in settings.groups()]
+        terms = weights.describe(weights.locate(settings.model)).terms  # Bad weights fail now, not later.
+        self.get_logger().info(f"Model {settings.model}: {terms}")
+        worker, video_worker = self._workers = [Worker("enhancer"), Worker("encoder")]
+        groups = [[self._add_camera(name, video_worker) for name in names] for names in settings.groups()]
         outputs = [topic for camera in self._cameras for topic in camera.output_topics]
         if topic := clash([camera.topic for camera in self._cameras], outputs):
             raise SettingError(f"{topic} would be used twice: each camera needs its own input and outputs")
 
         model = self._model = Model(settings, lambda text: self.get_logger().info(text))
-        worker = self._worker = Worker()
         self._pipelines = [Pipeline(cameras, model, worker, self._options) for cameras in groups]
         self._options.configured = True
         for camera in self._cameras:
             self.get_logger().info(f"{camera.topic} -> {', '.join(camera.output_topics)}")
+        self._options.warn_once(self._options.unknown([camera.topic for camera in self._cameras]))
 
-    def _add_camera(self, name: str) -> Camera:
+    def _add_camera(self, name: str, video_worker: Worker) -> Camera:
         try:
             topic = self.resolve_topic_name(name)
         except RuntimeError as error:
             raise SettingError(f"{name!r} is not a topic name: {error}") from None
-        overrides = self._options.camera_overrides(topic)
-        self._cameras.append(Camera(self, name, overrides))
+        self._options.add_camera(topic)
+        self._cameras.append(Camera(self, name, video_worker))
         return self._cameras[-1]
 
     def _poll(self) -> None:
-        if not (self._model and self._worker):
+        if not self._model:
             return
         if self._model.ever_ready:
             announce_ready()
         if self._model.fatal:
             self._give_up(self._model.fatal, EXIT_FAULT if self._model.ever_ready else EXIT_SETUP)
-        elif self._worker.fatal:
-            self._give_up(self._worker.fatal, EXIT_FAULT)
-        elif self._worker.busy_for() > (timeout := self._options.settings.stall_timeout):
+        elif crash := next((worker.fatal for worker in self._workers if worker.fatal), None):
+            self._give_up(crash, EXIT_FAULT)
+        elif self._workers[0].busy_for() > (timeout := self._options.settings.stall_timeout):
             self._give_up(f"One frame has taken over {timeout:g} s (stall_timeout)", EXIT_FAULT)
         elif self._activate_at and (self._model.ever_ready or time.monotonic() >= self._activate_at):
             self.trigger_activate()
@@ -136,23 +140,32 @@ class EnhanceNode(LifecycleNode):
 
     def _give_up(self, reason: str, code: int) -> None:
         self.get_logger().fatal(reason)
-        self._report(Finding(Level.ERROR, f"Exiting. {reason}"))
+        self._report(Notice(Severity.ERROR, f"Exiting. {reason}"))
         self.exit_code = code
 
-    def _report(self, *extra: Finding) -> None:
-        if not (self._model and self._worker):
+    def _report(self, *extra: Notice) -> None:
+        if not self._model:
             return
-        shared = [*extra, *self._model.findings()]
-        if (busy := self._worker.busy_for()) > SILENCE:
-            shared.append(Finding(Level.ERROR, f"Stalled: one frame has taken {busy:.0f} s so far"))
+        shared = [*extra, *self._model.notices()]
+        busy, encoding = (worker.busy_for() for worker in self._workers)
+        if encoding > SILENCE:  # It may be starting. If it hangs, only the video stops: no reason to exit.
+            shared.append(Notice(Severity.WARN, f"The H.264 encoder has been busy for {encoding:.0f} s"))
+        if busy > SILENCE:
+            shared.append(Notice(Severity.ERROR, f"Stalled: one frame has taken {busy:.0f} s so far"))
         report = DiagnosticArray()
         report.header.stamp = self.get_clock().now().to_msg()
         report.status = [
-            camera.status(shared, self._summary(pipeline), self._model.backend)
+            status
             for pipeline in self._pipelines
-            for camera in pipeline.cameras.values()
+            for status in pipeline.statuses(shared, self._summary(pipeline))
         ]
         self._diagnostics.publish(report)
+        options, groups = self._options, [list(pipeline.cameras) for pipeline in self._pipelines]
+        options.warn_once(
+            unused_settings.among_values(
+                options.settings, options.overrides, groups, bool(video_transports())
+            )
+        )
 
     def _summary(self, pipeline: Pipeline) -> str:
         if not self._active:

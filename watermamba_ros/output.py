@@ -7,9 +7,10 @@ from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 
 from watermamba_ros.feed.capture import Capture
-from watermamba_ros.feed.images import image_fields, jpeg_fields
+from watermamba_ros.feed.images import at_most_wide, image_fields, jpeg_fields
 from watermamba_ros.feed.topics import COMPRESSED
 from watermamba_ros.rate_cap import RateCap
 from watermamba_ros.settings import Settings
@@ -52,6 +53,13 @@ class Output(ABC):
         return publisher
 
 
+def header_of(message: Any) -> Header:
+    """Foxglove's messages have a header's two fields, but no header."""
+    if hasattr(message, "header"):
+        return message.header
+    return Header(stamp=message.timestamp, frame_id=message.frame_id)
+
+
 def publish(publisher: Any, data: Any, **fields: Any) -> None:
     message = publisher.msg_type(**fields)
     # Filling the message's own array is one copy. Assigning is two, or a check of every byte.
@@ -65,7 +73,7 @@ class RawOutput(Output):
         self._publisher = self._advertise(Image, topic)
 
     def send(self, capture: Capture, settings: Settings) -> None:
-        publish(self._publisher, header=capture.message.header, **image_fields(capture.enhanced))
+        publish(self._publisher, header=header_of(capture.message), **image_fields(capture.enhanced))
 
 
 class JpegOutput(Output):
@@ -79,5 +87,5 @@ class JpegOutput(Output):
         return self._cap.admit(now, settings.jpeg_max_rate) and self.wanted()
 
     def send(self, capture: Capture, settings: Settings) -> None:
-        fields = jpeg_fields(capture.enhanced, settings.jpeg_quality)
-        publish(self._publisher, header=capture.message.header, **fields)
+        fields = jpeg_fields(at_most_wide(capture.enhanced, settings.tether_width), settings.jpeg_quality)
+        publish(self._publisher, header=header_of(capture.message), **fields)

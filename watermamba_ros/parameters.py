@@ -1,37 +1,60 @@
 """The settings as ROS parameters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from watermamba_ros import unused_settings
 from watermamba_ros.process import SettingError
-from watermamba_ros.settings import PER_CAMERA, RULES, Rule, Settings
+from watermamba_ros.settings import PER_CAMERA, RULES, Overrides, Rule, Settings
 
 
 class Parameters:
-    """Declares a node's parameters and keeps `settings` equal to them."""
+    """Declares a node's parameters, and keeps `settings` and `overrides` equal to them."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self.configured = False
         self.settings = Settings().updated({name: self._declare(name, rule) for name, rule in RULES.items()})
+        self.overrides: Overrides = {}
+        self._given = node._parameter_overrides  # rclpy has no other way to list what was given at start.
+        self._per_camera: dict[str, tuple[str, str]] = {}  # A parameter's topic and setting, by its name.
+        self._warned: set[str] = set()
         node.add_on_set_parameters_callback(self._on_set)
 
-    def camera_overrides(self, topic: str) -> dict[str, Any]:
-        """The settings given at start for this camera alone, as `overrides.<topic>.<setting>`."""
-        given = {}
-        for setting in PER_CAMERA:
-            name = f"overrides.{topic}.{setting}"
-            if not self._node.has_parameter(name):
-                about = f"{RULES[setting].description} For {topic} alone."
-                descriptor = ParameterDescriptor(description=about, read_only=True, dynamic_typing=True)
-                self._node.declare_parameter(name, None, descriptor)
-            if (value := self._node.get_parameter(name).value) is not None:
-                given[setting] = RULES[setting].accept(name, value)
-        return given
+    def add_camera(self, topic: str) -> None:
+        """Declares `overrides.<topic>.<setting>`, under the full topic and as it was spelt at start."""
+        spellings = {name.split(".")[1] for name in self._given if name.startswith("overrides.")}
+        for spelling in [*(each for each in sorted(spellings) if self._means(each, topic)), topic]:
+            for setting in PER_CAMERA:
+                name = f"overrides.{spelling}.{setting}"
+                if name in self._given:
+                    RULES[setting].accept(name, self._given[name].value)  # For an error in our own words.
+                if not self._node.has_parameter(name):
+                    self._per_camera[name] = topic, setting
+                    about = f"{RULES[setting].description} For {topic} alone."
+                    self._node.declare_parameter(
+                        name, None, ParameterDescriptor(description=about, dynamic_typing=True)
+                    )
+
+    def unknown(self, topics: Sequence[str]) -> Iterator[str]:
+        """A warning for each parameter that was given at start and that nothing has declared."""
+        return unused_settings.among_names(self._given, self._node.get_parameters_by_prefix(""), topics)
+
+    def warn_once(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self._node.get_logger().warning(warning)
+
+    def _means(self, spelling: str, topic: str) -> bool:
+        try:
+            return topic in (f"/{spelling}", self._node.resolve_topic_name(spelling))
+        except RuntimeError:  # It is not a topic name.
+            return False
 
     def _declare(self, name: str, rule: Rule) -> Any:
         # Dynamic typing leaves types to the rule, which takes `strength:=1` and `cameras:=/one/topic`.
@@ -48,15 +71,26 @@ class Parameters:
         default = (list(rule.default) or [""]) if isinstance(rule.default, tuple) else rule.default
         return self._node.declare_parameter(name, default, descriptor).value
 
-    def _on_set(self, parameters: Iterable[Parameter]) -> SetParametersResult:
+    def _on_set(self, parameters: Sequence[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters if parameter.name in RULES}
         try:
             settings = self.settings.updated(values)
+            overrides = self._overrides_with(parameters)
             for name in values:
                 changed = getattr(settings, name) != getattr(self.settings, name)
                 if changed and self.configured and not RULES[name].live:
                     raise SettingError(f"{name} can change only while the node is unconfigured")
         except SettingError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        self.settings = settings
+        self.settings, self.overrides = settings, overrides
         return SetParametersResult(successful=True)
+
+    def _overrides_with(self, parameters: Iterable[Parameter]) -> Overrides:
+        overrides = {topic: dict(own) for topic, own in self.overrides.items()}
+        for parameter in parameters:
+            if parameter.name in self._per_camera and parameter.value is not None:
+                topic, setting = self._per_camera[parameter.name]
+                overrides.setdefault(topic, {})[setting] = RULES[setting].accept(
+                    parameter.name, parameter.value
+                )
+        return overrides

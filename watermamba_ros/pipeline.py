@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
+
 from watermamba.errors import FrameError, InferenceError
+from watermamba_ros import unused_settings
 from watermamba_ros.camera import Camera
-from watermamba_ros.feed.capture import Moment, UnpairedError
+from watermamba_ros.feed.capture import Moment, NoKeyframeError, UnpairedError
 from watermamba_ros.feed.feed import Feed
 from watermamba_ros.feed.images import to_8bit
 from watermamba_ros.model import Model
+from watermamba_ros.notices import Notice, Severity
+from watermamba_ros.output import header_of
 from watermamba_ros.parameters import Parameters
 from watermamba_ros.worker import Worker
 
@@ -25,8 +30,7 @@ class Pipeline:
         self._model = model
         self._worker = worker
         self._parameters = parameters
-        overrides = {camera.topic: camera.overrides for camera in cameras}
-        self.feed = Feed(list(self.cameras), None, parameters.settings, self._lose, overrides=overrides)
+        self._feed = Feed(list(self.cameras), None, parameters.settings, self._lose)
 
     def wanted(self) -> bool:
         return any(output.wanted() for camera in self.cameras.values() for output in camera.outputs)
@@ -35,26 +39,55 @@ class Pipeline:
         """Subscribes to the cameras while the node is active and an output has a listener."""
         wanted = active and self.wanted()
         for topic, camera in self.cameras.items():
-            camera.follow(partial(self._receive, topic) if wanted else None)
+            camera.subscription.follow(partial(self._receive, topic) if wanted else None)
         if not wanted:
-            self.feed.finish()
+            self._feed.finish()
+
+    def statuses(self, shared: list[Notice], summary: str) -> list[DiagnosticStatus]:
+        """Each camera's diagnostics, with the node's `shared` notices."""
+        feed = self._feed
+        return [
+            camera.status(
+                self._video_notices(topic),
+                shared,
+                summary,
+                {
+                    "backend": self._model.backend,
+                    "timed_by": "stamps" if feed.timeline.follows_stamps else "arrival",
+                    "bit_depth": str(feed.settings_for(topic).bit_depth or feed.depth.bits or 8),
+                },
+            )
+            for topic, camera in self.cameras.items()
+        ]
+
+    def _video_notices(self, topic: str) -> list[Notice]:
+        decoder = self._feed.decoders.get(topic)
+        if decoder and decoder.waiting:
+            return [Notice(Severity.WARN, "Waiting for a keyframe")]
+        if decoder and decoder.doubtful:
+            problem = "No keyframe has come, so whatever decodes is published, and may be smeared"
+            return [Notice(Severity.WARN, problem, "Set the camera to send a keyframe every second")]
+        return []
 
     def _receive(self, topic: str, message: Any, clock: float) -> None:
-        self.feed.settings = self._parameters.settings
-        for moment in self.feed.receive(topic, message, clock):
+        self.cameras[topic].frame_id = header_of(message).frame_id
+        self._feed.settings, self._feed.overrides = self._parameters.settings, self._parameters.overrides
+        for moment in self._feed.receive(topic, message, clock):
             if self._worker.submit(self, partial(self._process, moment)):
                 for camera in self.cameras.values():
-                    camera.health.dropped()
+                    camera.health.count("dropped")
 
     def _lose(self, topic: str, error: FrameError) -> None:
         health = self.cameras[topic].health
         if isinstance(error, UnpairedError):
             health.unpaired(time.monotonic())
+        elif isinstance(error, NoKeyframeError):
+            health.count("dropped")
         else:
             health.rejected(time.monotonic(), str(error))
 
     def _process(self, moment: Moment) -> None:
-        start, settings = time.monotonic(), self.feed.settings
+        start, settings = time.monotonic(), self._feed.settings
         # Kind by kind, so that no raw frame of a pair waits for the other's JPEG.
         due = [
             (output, capture)
@@ -76,11 +109,14 @@ class Pipeline:
         end = time.monotonic()
         for topic in sent:
             self.cameras[topic].health.published(end, end - start)
+        for capture in moment:
+            own = self._feed.settings_for(capture.camera)
+            self._parameters.warn_once(unused_settings.for_frame(capture, own, self._feed.depth.bits))
 
     def _enhance(self, moment: Moment) -> bool:
         """Whether there are frames to send, which are the raw ones if inference failed."""
         try:
-            return bool(self._model.enhance(self.feed, moment))
+            return bool(self._model.enhance(self._feed, moment))
         except FrameError as error:
             for topic in self.cameras:
                 self._lose(topic, error)

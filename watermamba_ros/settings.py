@@ -10,12 +10,17 @@ from watermamba_ros.feed.images import ENCODINGS
 from watermamba_ros.feed.topics import DEFAULT_CAMERAS, camera_groups, topic_list
 from watermamba_ros.process import SettingError
 
+Overrides = Mapping[str, Mapping[str, Any]]
+"""Settings for single cameras, by the camera's topic."""
+
 
 @dataclass(frozen=True)
 class Rule:
     default: Any
     description: str
     live: bool = False  # Whether it may change once the node is configured.
+    per_camera: bool = False  # Whether one camera may have a value of its own.
+    per_pair: bool = False  # Whether the two cameras of a stereo pair must then share it.
     limits: tuple[float, float] | None = None
     or_zero: bool = False  # Whether 0 is allowed besides.
     choices: tuple[str, ...] = ()
@@ -27,6 +32,8 @@ class Rule:
             return topic_list(name, value)
         if kind is float and type(value) is int:
             value = float(value)
+        if kind is int and type(value) is float and value.is_integer():  # Such as 4e6.
+            value = int(value)
         if type(value) is not kind:
             expected = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[kind]
             raise SettingError(f"{name} must be {expected}, not {value!r}")
@@ -48,7 +55,7 @@ def _setting(default: Any, description: str, **rule: Any) -> Any:
 class Settings:
     """One consistent set of values. It is replaced, never changed, so any thread may read it."""
 
-    cameras: tuple[str, ...] = _setting(DEFAULT_CAMERAS, "Image or CompressedImage topics to enhance.")
+    cameras: tuple[str, ...] = _setting(DEFAULT_CAMERAS, "Image or video topics to enhance.")
     stereo: tuple[str, ...] = _setting((), "Stereo pairs, as topics in the order left, right, left, right.")
     stereo_tolerance: float = _setting(
         0.005, "Seconds by which the stamps of a stereo pair may differ.", live=True, limits=(0.0, 1.0)
@@ -67,7 +74,12 @@ class Settings:
     )
     enabled: bool = _setting(True, "Whether to enhance; false passes frames through.", live=True)
     strength: float = _setting(
-        1.0, "From 0, the input exactly, to 1, the full enhancement.", live=True, limits=(0.0, 1.0)
+        1.0,
+        "From 0, the input exactly, to 1, the full enhancement.",
+        live=True,
+        per_camera=True,
+        per_pair=True,
+        limits=(0.0, 1.0),
     )
     smoothing: float = _setting(
         float(DEFAULT_SMOOTHING),
@@ -76,18 +88,36 @@ class Settings:
         limits=(0.0, 60.0),
     )
     encoding: str = _setting(
-        "", "Replaces the encoding that the messages name, if not empty.", live=True, choices=("", *ENCODINGS)
+        "",
+        "Replaces the encoding that the messages name, if not empty.",
+        live=True,
+        per_camera=True,
+        choices=("", *ENCODINGS),
     )
     bit_depth: int = _setting(
         0,
         "Bits that the camera uses of a 16-bit sample, from 8 to 16; 0 learns them from the frames.",
         live=True,
+        per_camera=True,
         limits=(8, 16),
         or_zero=True,
     )
     jpeg_quality: int = _setting(80, "Quality of the compressed output.", live=True, limits=(1, 100))
     jpeg_max_rate: float = _setting(
         15.0, "Most frames a second on the compressed output; 0 for no cap.", live=True, limits=(0.0, 1000.0)
+    )
+    tether_width: int = _setting(
+        0,
+        "Most pixels across on the JPEG and H.264 outputs; 0 for no limit.",
+        live=True,
+        limits=(16, 16384),
+        or_zero=True,
+    )
+    video_bitrate: int = _setting(
+        4_000_000,
+        "Bits a second on the H.264 outputs, for each camera.",
+        live=True,
+        limits=(50_000, 200_000_000),
     )
 
     def updated(self, values: Mapping[str, Any]) -> "Settings":
@@ -99,4 +129,4 @@ class Settings:
 
 
 RULES: dict[str, Rule] = {setting.name: setting.metadata["rule"] for setting in fields(Settings)}
-PER_CAMERA = ("encoding", "bit_depth")
+PER_CAMERA = tuple(name for name, rule in RULES.items() if rule.per_camera)

@@ -1,4 +1,4 @@
-"""The thread that does the image work, so that the executor is always free to receive and to report."""
+"""A thread that does image work, so that the executor is always free to receive and to report."""
 
 import threading
 import time
@@ -9,13 +9,13 @@ from collections.abc import Callable, Hashable
 class Worker:
     """Keeps the newest job of each camera and serves the cameras in turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         self._jobs: dict[Hashable, Callable[[], object]] = {}
         self._changed = threading.Condition()
         self._stopping = False
         self._busy_since: float | None = None
         self.fatal: str | None = None  # The traceback that ended the thread, if one did.
-        self._thread = threading.Thread(target=self._serve, name="watermamba-worker", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name=f"watermamba-{name}", daemon=True)
         self._thread.start()
 
     def submit(self, camera: Hashable, job: Callable[[], object]) -> bool:

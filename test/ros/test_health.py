@@ -2,13 +2,13 @@
 
 import pytest
 
-from watermamba_ros.findings import Finding, Level, News
 from watermamba_ros.health import MAX_NOTES, Health
-from watermamba_ros.source import COMPRESSED_IMAGE, IMAGE, Link, explain_absence, follow, transport_remedy
+from watermamba_ros.notices import Notice, RepeatFilter, Severity
+from watermamba_ros.publishers import explain_absence
 
 
 def texts(health, now, remedy="the remedy"):
-    return " ".join(finding.text for finding in health.report(now, remedy).findings)
+    return " ".join(map(str, health.notices(now, remedy)))
 
 
 def test_rates_ages_and_times():
@@ -17,12 +17,12 @@ def test_rates_ages_and_times():
         health.received(frame / 30, 0.25)
         if frame % 2:
             health.published(frame / 30, 0.1 if frame % 30 == 1 else 0.01)
-    findings, values = health.report(10.0, "the remedy")
-    assert findings == []
+    values = health.values(10.0)
+    assert texts(health, 10.0) == ""
     assert (values["rate_in_hz"], values["rate_out_hz"]) == ("30.0", "15.0")
     assert values["age_on_arrival_ms"] == "250.0"
     assert (values["processing_median_ms"], values["processing_p99_ms"]) == ("10.0", "100.0")
-    later = health.report(20.0, None).values
+    later = health.values(20.0)
     assert (later["rate_in_hz"], later["processing_p99_ms"], later["frames_received"]) == (
         "0.0",
         "unknown",
@@ -54,37 +54,27 @@ def test_faults_fade_and_cannot_pile_up():
     health = Health()
     for index in range(100):
         health.rejected(0, f"unknown encoding x{index}")
-    assert len(health.report(1, None).findings) == MAX_NOTES
-    assert health.report(10, None).findings == []
+    assert len(health.notices(1, None)) == MAX_NOTES
+    assert health.notices(10, None) == []
 
 
-def test_a_cause_is_news_once_whatever_its_figures():
-    news = News()
-    first, second = (Finding(Level.WARN, f"the data is {size} bytes") for size in (10, 200))
-    assert news.among([first, second], 0) == [first]
-    assert news.among([second], 50) == news.among([second], 100) == []
-    assert news.among([second], 200) == [second]
+def test_a_cause_is_logged_once_whatever_its_figures():
+    log = RepeatFilter()
+    first, second = (Notice(Severity.WARN, f"the data is {size} bytes") for size in (10, 200))
+    assert log.new_among([first, second], 0) == [first]
+    assert log.new_among([second], 50) == log.new_among([second], 100) == []
+    assert log.new_among([second], 200) == [second]
 
 
-def test_a_missing_camera_is_not_news_again_when_other_topics_appear():
+def test_a_missing_camera_is_not_logged_again_when_other_topics_appear():
     first, second = explain_absence([], ["/a"]), explain_absence([], ["/a", "/b"])
-    assert News().among([first, second], 0) == [first]
+    assert RepeatFilter().new_among([first, second], 0) == [first]
 
 
-def test_the_subscription_hears_every_publisher():
-    reliable, best_effort = Link(IMAGE, True), Link(IMAGE, False)
-    assert follow([reliable]) == reliable
-    assert follow([reliable, best_effort]) == best_effort
-    assert follow([Link(COMPRESSED_IMAGE, True)]).type == COMPRESSED_IMAGE
-    assert follow([Link("std_msgs/msg/String", True)]) is None
-    assert "publish reliable" in transport_remedy(best_effort)
-    assert "publish reliable" not in transport_remedy(reliable)
-
-
-def test_absence_is_explained():
-    assert explain_absence([], ["/b", "/a"]).text.endswith("exist: /a, /b")
-    assert "ROS_DOMAIN_ID" in explain_absence([], []).text
-    assert (
-        "republish" in explain_absence([Link("ffmpeg_image_transport_msgs/msg/FFMPEGPacket", True)], []).text
-    )
-    assert "String, not images" in explain_absence([Link("std_msgs/msg/String", True)], []).text
+@pytest.mark.parametrize(("seconds", "warning"), [(0.1, ""), (0.2, "Frames come out 6 frames late")])
+def test_a_lag_that_breaks_matching_with_camera_info_is_told(seconds, warning):
+    health = Health()
+    for frame in range(60):
+        health.received(frame / 30, None)
+        health.published(frame / 30, seconds)
+    assert texts(health, 2).partition(".")[0] == warning

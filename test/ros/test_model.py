@@ -39,7 +39,7 @@ def model(monkeypatch):
 def enhance(model, error=None):
     Echo.error = error
     deadline = time.monotonic() + 10
-    while model.findings() and time.monotonic() < deadline:
+    while model.notices() and time.monotonic() < deadline:
         time.sleep(0.001)
     feed = Feed(["camera"], None, Settings(), print)
     [moment] = feed.receive("camera", np.zeros((1, 1), np.uint8), 0.0)

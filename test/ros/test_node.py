@@ -1,5 +1,6 @@
 """One running node with several cameras, over real DDS."""
 
+import re
 import time
 
 import numpy as np
@@ -9,19 +10,34 @@ pytest.importorskip("rclpy")
 
 from camera_messages import compressed, distance, image, samples, scene
 from rcl_interfaces.srv import DescribeParameters
-from rclpy.qos import ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from ros_rig import ERROR, OK, WARN
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, Image
 from waiting import until
 
 from watermamba import Enhancer
 from watermamba_ros.feed.images import stamp_seconds, to_frame
 from watermamba_ros.settings import RULES
+from watermamba_tools.live import peers
+from watermamba_tools.live.process import NodeProcess
 
 BGR = scene()
 FRAME = image(BGR)
 GREEN = scene(tint=(0.4, 1.0, 0.2))
-CAMERAS = ["main", "other", "late", "broken", "deep", "shallow", "lazy", "silent", "absent", "lossy"]
+CAMERAS = [
+    "main",
+    "other",
+    "late",
+    "broken",
+    "deep",
+    "shallow",
+    "lazy",
+    "silent",
+    "absent",
+    "lossy",
+    "latched",
+]
+CAMERAS += ["reborn", "gentle"]
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +51,10 @@ def node(rig):
     file = rig.folder / "parameters.yaml"
     file.write_text(
         "/**:\n  ros__parameters:\n    overrides:\n"
-        f"      {rig.topic('deep/image_raw')}: {{encoding: mono16, bit_depth: 14}}\n"
+        f"      {rig.topic('deep/image_raw')}: {{encoding: mono16}}\n"
+        "      deep/image_raw: {bit_depth: 14, jpeg_quality: 9}\n"
+        "      nowhere/image_raw: {strength: 0.5}\n"
+        "    strenght: 0.5\n"
     )
     node = rig.start(
         "--params-file",
@@ -150,6 +169,53 @@ def test_a_camera_may_start_late_and_restart_with_another_qos_or_type(rig, node)
             assert to_frame(camera.connect(viewer, fields)).shape == BGR.shape
 
 
+KILLED_CAMERA = """
+import sys, time, rclpy
+from sensor_msgs.msg import Image
+rclpy.init()
+publisher = (node := rclpy.create_node("killed")).create_publisher(Image, sys.argv[1], 1)
+time.sleep(600)
+"""
+
+
+def test_a_killed_camera_may_return_as_another_type_while_dds_still_lists_it(rig, ros):
+    topic, viewer = rig.topic("reborn/image_raw"), rig.viewer("reborn/image_enhanced")
+    killed = NodeProcess(["-c", KILLED_CAMERA, topic], rig.folder / "killed.log")
+    rig.callback(killed.stop)
+    rig.status("reborn/image_raw", lambda status: status.values["input"] == "Image, reliable")
+    killed.process.kill()
+    rig.camera("reborn/image_raw", CompressedImage).connect(viewer, compressed(BGR, "jpeg"))
+    assert ros.node.count_publishers(topic) == 2
+
+
+def test_a_latched_frame_is_heard(rig, ros):
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    ros.node.create_publisher(Image, rig.topic("latched/image_raw"), latched).publish(peers.message(FRAME))
+    viewer = rig.viewer("latched/image_enhanced")
+    assert distance(to_frame(until(lambda: viewer.messages)[0]), BGR) > 3
+
+
+def test_settings_that_have_no_effect_are_named_once(rig, node, main, setting):
+    setting("bit_depth", 12)
+    until(lambda: "bit_depth has no effect" in node.log, lambda: show(main, FRAME))
+    rig.status("main/image_raw", meanwhile=lambda: show(main, FRAME))
+    assert set(re.findall(r"(\S+) has no effect", node.log)) == {
+        "strenght",
+        "overrides.deep/image_raw.jpeg_quality",
+        "overrides.nowhere/image_raw.strength",
+        "bit_depth",
+    }
+    assert node.log.count(" has no effect") == 4
+    assert "the nearest is strength" in node.log
+
+
+def test_one_camera_may_have_its_own_strength_which_changes_live(rig, node, main):
+    gentle, name = connected(rig, "gentle"), f"overrides.{rig.topic('gentle/image_raw')}.strength"
+    assert node.set(name, 0.5) == ""
+    assert distance(show(gentle, FRAME), (show(main, FRAME).astype(float) + BGR) / 2) < 1.5
+    assert "from 0.0 to 1.0" in node.set(name, 2.0)
+
+
 def test_broken_frames_are_counted_and_each_cause_logged_once(rig, node):
     link = camera, _ = connected(rig, "broken")
     broken = [{**FRAME, "data": bytes(size)} for size in (10, 20)] + [{**FRAME, "encoding": "32FC1"}]
@@ -215,7 +281,7 @@ def test_outputs_are_made_only_for_listeners_and_take_qos_overrides(rig, ros, se
     until(lambda: camera.publisher.get_subscription_count() == 0)
 
 
-def test_the_jpeg_has_a_quality_and_a_rate_cap_that_spare_the_raw_output(rig, main, setting):
+def test_the_jpeg_has_a_quality_a_width_and_a_rate_cap_that_spare_the_raw_output(rig, main, setting):
     camera, _ = main
     setting("jpeg_max_rate", 0)
     with rig.viewer("main/image_enhanced/compressed") as tether:
@@ -227,10 +293,12 @@ def test_the_jpeg_has_a_quality_and_a_rate_cap_that_spare_the_raw_output(rig, ma
         assert distance(to_frame(good), raw) < 3
         setting("jpeg_quality", 5)
         assert len(camera.through(tether, FRAME, 1).data) < len(good.data)
+        setting("tether_width", 32)
+        assert to_frame(camera.through(tether, FRAME, 2)).shape == (24, 32, 3)
         setting("jpeg_max_rate", 0.001)
-        for stamp in range(2, 12):
-            show(main, FRAME, stamp)
-        assert tether.stamps()[-1] == 1
+        for stamp in range(3, 12):
+            assert show(main, FRAME, stamp).shape == BGR.shape
+        assert tether.stamps()[-1] == 2
 
 
 def test_stereo_frames_go_in_pairs_with_one_transform(rig):

@@ -111,7 +111,9 @@ def test_autostart_waits_for_the_model_and_a_hung_frame_ends_the_node(rig):
 def test_a_lifecycle_manager_drives_it_and_sigterm_stops_it_in_mid_build(rig):
     (rig.folder / "slow_build").touch()
     remaps = ["-r", f"{CAMERA}:=front/image_raw", "-r", "front/image_enhanced:=pilot"]
-    node = rig.start(*remaps, faulty=True, autostart=False, model="missing.safetensors", use_sim_time=True)
+    node = rig.start(
+        *remaps, faulty=True, autostart=False, model="missing.safetensors", use_sim_time=True, warmup_wait=9
+    )
     camera, viewer = rig.camera("front/image_raw"), rig.viewer("pilot/compressed")
     assert node.state() == "unconfigured"
     assert not node.change("configure")
@@ -126,6 +128,7 @@ def test_a_lifecycle_manager_drives_it_and_sigterm_stops_it_in_mid_build(rig):
         assert node.change("cleanup")
     assert node.change("configure")
     rig.status("front/image_raw")  # Simulated time has not started, and reports come all the same.
+    until(lambda: "warmup_wait has no effect: autostart is false" in node.log)
     held = [str(link.resolve()) for link in Path(f"/proc/{node.process.pid}/fd").iterdir()]
     locks = [Path(name) for name in held if re.fullmatch(r"/dev/shm/fast\w+_[0-9a-f]{16}_el", name)]
     assert locks or "fastrtps" not in rclpy.get_rmw_implementation_identifier()

@@ -24,7 +24,7 @@ def test_rate_cap_saves_nothing_up_in_a_pause():
 
 
 def test_a_fast_camera_gives_only_its_newest_frame_and_cannot_starve_a_slow_one():
-    worker, done = Worker(), []
+    worker, done = Worker("test"), []
     started, release, finished = threading.Event(), threading.Event(), threading.Event()
     worker.submit("fast", lambda: (started.set(), release.wait()))
     assert started.wait(10)
@@ -39,7 +39,7 @@ def test_a_fast_camera_gives_only_its_newest_frame_and_cannot_starve_a_slow_one(
 
 
 def test_a_crashed_job_is_reported():
-    worker, started = Worker(), threading.Event()
+    worker, started = Worker("test"), threading.Event()
     worker.submit("camera", lambda: (started.set(), 1 / 0))
     assert started.wait(10)
     worker.stop()

@@ -18,6 +18,9 @@ from watermamba_ros.settings import RULES, Settings
         ("threads", True, "a whole number"),
         ("backend", "cuda", "tensorrt"),
         ("encoding", "rgb", "rgb8"),
+        ("video_bitrate", 4000, "from 50000"),
+        ("bit_depth", 7, "from 8 to 16, or 0"),
+        ("threads", 1.5, "a whole number"),
         ("cameras", [1], "list of topics"),
     ],
 )
@@ -29,6 +32,11 @@ def test_bad_values_are_refused_with_the_reason(name, value, reason):
 def test_values_as_people_type_them():
     settings = Settings().updated({"strength": 0, "cameras": "/a, /b,", "stereo": [""], "encoding": "8UC3"})
     assert settings == Settings(strength=0.0, cameras=("/a", "/b"), encoding="8uc3")
+
+
+def test_a_whole_number_may_be_written_with_an_exponent():
+    assert repr(Settings().updated({"video_bitrate": 2e6}).video_bitrate) == "2000000"
+    assert Settings(tether_width=640).updated({"tether_width": 0}) == Settings()
 
 
 def test_groups():

@@ -1,6 +1,6 @@
 """The one way from a camera's messages to enhanced frames, for the node, `enhance` and `evaluate`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,15 +13,12 @@ from watermamba_ros.feed.images import stamp_seconds, to_frame
 from watermamba_ros.feed.messages import is_video, video_codec
 from watermamba_ros.feed.pairing import PATIENCE, Pairing
 from watermamba_ros.feed.timeline import Timeline
-from watermamba_ros.settings import Settings
+from watermamba_ros.settings import RULES, Overrides, Settings
 
 if TYPE_CHECKING:
     from watermamba_ros.feed.video.decoder import Decoder
 
 NO_PYAV = "video needs PyAV: install it with pip install av"
-
-Overrides = Mapping[str, Mapping[str, Any]]
-"""Settings for single cameras, by the camera's name."""
 
 
 class Feed:
@@ -44,13 +41,13 @@ class Feed:
     ) -> None:
         self.cameras = tuple(cameras)
         self.settings = settings
-        """May be replaced between frames."""
+        self.overrides = overrides or {}
+        """This and `settings` may be replaced between frames."""
         self.timeline = Timeline()
         self.depth = BitDepth()  # One for a pair, whose two pictures must stay equally bright.
         self.decoders: dict[str, Decoder] = {}
         """Of the cameras that send video."""
         self._on_loss = on_loss
-        self._overrides = overrides or {}
         self._pairing = Pairing(self._lose_unpaired, patience)
         self.use(enhancer)
 
@@ -59,7 +56,12 @@ class Feed:
         self._stream = enhancer.stream() if enhancer else None
 
     def settings_for(self, camera: str) -> Settings:
-        own = self._overrides.get(camera)
+        """With the camera's overrides. What a pair must share is the left's, or else the right's."""
+        own = dict(self.overrides.get(camera, {}))
+        for eye in reversed(self.cameras):
+            own |= {
+                name: value for name, value in self.overrides.get(eye, {}).items() if RULES[name].per_pair
+            }
         return self.settings.updated(own) if own else self.settings
 
     def __call__(self, camera: str, message: Any, clock: float, tag: Any = None) -> list[Capture]:
@@ -158,7 +160,7 @@ class Feed:
             if capture.frame.dtype == np.uint16 and not capture.source
         }
         for capture, bits in given.items():
-            if not bits:
+            if bits in (0, 16):  # What is learnt despite a given 16 is only for advice.
                 self.depth.learn(capture.frame)
         for capture, bits in given.items():
             capture.frame = stretch(capture.frame, bits or self.depth.bits)

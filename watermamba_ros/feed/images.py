@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from watermamba.errors import FrameError
-from watermamba.frames import Frame, check_size
+from watermamba.frames import Frame, check_size, resize
 from watermamba_ros.feed.bit_depth import stretch
 from watermamba_ros.feed.capture import NotAPictureError
 from watermamba_ros.feed.messages import is_video
@@ -90,6 +90,14 @@ def from_sensor(samples: Frame, encoding: str) -> Frame:
 
 def to_8bit(frame: Frame) -> Frame:
     return frame if frame.dtype == np.uint8 else cv2.convertScaleAbs(frame, alpha=255 / 65535)
+
+
+def at_most_wide(frame: Frame, width: int) -> Frame:
+    """The frame, shrunk to an even width if it is wider than that. A `width` of 0 is no limit."""
+    width -= width % 2
+    if not 0 < width < frame.shape[1]:
+        return frame
+    return resize(frame, width, max(1, round(frame.shape[0] * width / frame.shape[1])), cv2.INTER_AREA)
 
 
 def output_encoding(frame: Frame) -> str:

@@ -71,3 +71,13 @@ def test_the_cameras_of_a_pair_share_a_depth_and_are_lost_together(enhancer):
     feed("l", stamped({**image(BGR), "encoding": "32FC1"}, 2), 2)
     assert feed("r", stamped(image(BGR), 2), 2) == feed("l", stamped(image(BGR), 3), 3) == feed.finish() == []
     assert losses == [("l", NotAPictureError), ("r", UnpairedError), ("l", UnpairedError)]
+
+
+@pytest.mark.parametrize(
+    "overrides", [{"r": {"strength": 0.5}}, {"l": {"strength": 0.5}, "r": {"strength": 0.1}}]
+)
+def test_a_pair_has_one_strength(enhancer, overrides):
+    feed = Feed(["l", "r"], enhancer, Settings(), no_loss, overrides=overrides)
+    feed("l", stamped(image(BGR), 1), 1)
+    pair = [capture.enhanced for capture in feed("r", stamped(image(BGR), 1), 1)]
+    assert np.array_equal(pair, enhancer.stream(0.5).stereo(BGR, BGR, 1))

@@ -237,6 +237,12 @@ def test_only_an_encoder_that_works_is_chosen():
     assert not any(map(works, ["no_such_encoder", "mpeg4"]))
 
 
+def test_x264_takes_over_from_an_encoder_that_fails(caplog):
+    encoder = Encoder(10**6, name="no_such_encoder")
+    assert Played([(0, encoder.encode(FRAMES[0], 1.0).data)]).worst() < CLEAN
+    assert encoder.name == SOFTWARE and "no_such_encoder failed" in caplog.text
+
+
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the system's ffmpeg")
 def test_another_build_of_ffmpeg_plays_it_in_the_right_colours():
     encoder = Encoder(threads=1)

@@ -6,9 +6,9 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 
-from watermamba_ros.camera import INPUT_DEPTH
 from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_ros.output import OUTPUT_DEPTH
+from watermamba_ros.subscription import INPUT_DEPTH
 
 CAMERA = "relay/image_raw"
 

@@ -1,5 +1,6 @@
 """Encodes frames as H.264, one packet for each frame and at once."""
 
+import logging
 from collections import deque
 from contextlib import suppress
 from fractions import Fraction
@@ -49,14 +50,22 @@ class Encoder:
 
     It keeps to `bitrate` bits a second, or if that is 0 to x264's constant `quality`. The bit rate and the
     frames' size may change at any frame, which is then a keyframe. `name` is FFmpeg's for the encoder.
+    If that one fails and `falls_back` is true, x264 takes over.
     """
 
     def __init__(
-        self, bitrate: int = 0, *, quality: int = 18, threads: int = 0, name: str = SOFTWARE
+        self,
+        bitrate: int = 0,
+        *,
+        quality: int = 18,
+        threads: int = 0,
+        name: str = SOFTWARE,
+        falls_back: bool = True,
     ) -> None:
         self.bitrate = bitrate
         self.name = name
-        self._quality, self._threads = quality, threads
+        self.threads = threads
+        self._quality, self._falls_back = quality, falls_back
         self._format: _Format | None = None
         self._context: Any = None
         self._times: deque[float] = deque(maxlen=60)
@@ -73,6 +82,12 @@ class Encoder:
             return self._encode(to_picture(frame, COLOUR, width, height), time, keyframe)
         except (av.FFmpegError, ValueError) as error:
             self._format = None
+            if self._falls_back and self.name != SOFTWARE:
+                logging.getLogger("watermamba").warning(
+                    f"{self.name} failed, so {SOFTWARE} takes over: {error}"
+                )
+                self.name = SOFTWARE
+                return self.encode(frame, time)
             raise FrameError(f"{self.name} cannot encode {width} x {height}: {error}") from None
 
     def _encode(self, picture: av.VideoFrame, time: float, keyframe: bool) -> Packet:
@@ -101,7 +116,7 @@ class Encoder:
         context.time_base = 1 / context.framerate
         context.colorspace, context.color_range, context.color_primaries, context.color_trc = COLOUR
         context.max_b_frames, context.gop_size = 0, 1000  # Keyframes go by time instead.
-        context.thread_type, context.thread_count = "SLICE", self._threads
+        context.thread_type, context.thread_count = "SLICE", self.threads
         bitrate = round(MARGIN * form.bitrate)
         buffer = round(bitrate * max(BUFFER, 2 / form.rate))
         control = {"b": bitrate, "maxrate": bitrate, "bufsize": buffer} if bitrate else {"crf": self._quality}
@@ -117,7 +132,7 @@ def best_encoder() -> str:
 
 def works(name: str) -> bool:
     """Whether the encoder answers each frame at once, and makes a keyframe on demand that decodes alone."""
-    encoder, frame = Encoder(10**6, name=name), np.full((240, 320, 3), 128, np.uint8)
+    encoder, frame = Encoder(10**6, name=name, falls_back=False), np.full((240, 320, 3), 128, np.uint8)
     with suppress(FrameError, av.FFmpegError):
         *_, packet = (encoder.encode(frame, index * USUAL_STEP, keyframe=index == 2) for index in range(3))
         decoder: Any = av.CodecContext.create(H264, "r")
