@@ -168,5 +168,5 @@ def test_a_named_back_end_that_is_missing_says_what_to_install(rig, monkeypatch)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     node = rig.start(backend="tensorrt")
     assert until(node.process.poll, timeout=BUILD_PATIENCE) == 2
-    assert "tensorrt" in node.log.partition("The model cannot start")[2].lower()
+    assert "install" in node.log.partition("The model cannot start")[2].lower()
     assert "Traceback" not in node.log
