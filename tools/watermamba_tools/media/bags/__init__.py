@@ -17,6 +17,7 @@ from watermamba_tools.media.bags.storage import Message, Storage
 from watermamba_tools.media.photos import visible_files
 from watermamba_tools.media.photos.formats import named_format
 from watermamba_tools.media.recording import MediaError, Recording, Shot, errors_named
+from watermamba_tools.media.video import named_like_video
 
 
 def is_bag(path: Path) -> bool:
@@ -72,6 +73,10 @@ class Bag(Recording):
                 if not {file, Path(f"{file}{ZSTD}")} & set(listed)
             ]
         files = files or bag_files(self.path)
+        if videos := [file for file in visible_files(self.path) if named_like_video(file)]:
+            self.notes.append(
+                f"skipped the videos beside the bag, such as {videos[0]}: give each by its name"
+            )
         if len(kinds := {storage_suffix(file) for file in files}) != 1:
             found = (
                 f"bags of several kinds ({', '.join(sorted(kinds))})" if kinds else "no .mcap or .db3 file"

@@ -64,10 +64,7 @@ def _samples(photo: Photo) -> Frame:
 def _by_pillow(photo: Photo, kind: str, quality: int) -> bytes:
     if max(photo.frame.shape) > (most := _MAX_SIDES.get(kind, np.inf)):
         raise FrameError(f"{kind} cannot hold a side of more than {most} pixels")
-    samples, (exif, xmp, icc, blocks), data = to_8bit(_samples(photo)), photo.tags, BytesIO()
-    image = Image.fromarray(samples[..., 0] if samples.shape[2:] == (1,) else samples)
-    if kind not in _HOLD_ALPHA and image.has_transparency_data:
-        image = image.convert(image.mode.removesuffix("A"))
+    image, (exif, xmp, icc, blocks), data = _image(photo, kind), photo.tags, BytesIO()
     options: dict[str, Any] = {"quality": quality, "exif": exif and EXIF_PREFIX + exif, "xmp": xmp}
     if kind != "WEBP" or photo.frame.ndim == 3:  # WebP has no grey, so a grey profile would not apply.
         options["icc_profile"] = icc
@@ -75,6 +72,15 @@ def _by_pillow(photo: Photo, kind: str, quality: int) -> bytes:
         options["extra"] = b"".join(_jpeg_segment(*block) for block in blocks)
     image.save(data, kind, lossless=photo.lossless, exact=True, **options)
     return data.getvalue()
+
+
+def _image(photo: Photo, kind: str) -> Image.Image:
+    if kind == "JPEG" and photo.frame.ndim == 3:  # Pillow takes four bytes a pixel without copying them.
+        pixels: Any = cv2.cvtColor(to_8bit(photo.frame), cv2.COLOR_BGR2RGBA)
+        return Image.frombuffer("RGBX", pixels.shape[1::-1], pixels, "raw", "RGBX", 0, 1)
+    samples = to_8bit(_samples(photo))
+    image = Image.fromarray(samples[..., 0] if samples.shape[2:] == (1,) else samples)
+    return image if kind in _HOLD_ALPHA or "A" not in image.mode else image.convert(image.mode[:-1])
 
 
 def _jpeg_segment(name: str, body: bytes) -> bytes:
