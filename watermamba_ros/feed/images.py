@@ -16,7 +16,6 @@ from watermamba_ros.feed.capture import NotAPictureError
 from watermamba_ros.feed.messages import is_video
 from watermamba_ros.feed.picture_size import picture_size
 
-VIDEO_ADVICE = "it is a video packet, which only a feed can decode"
 _JPEG_MAX_SIDE = 65500
 _NV24_TO_BGR = -1  # OpenCV has no such conversion, so `_to_bgr` uses this matrix: BT.601, studio range.
 _YUV_TO_BGR = np.array(
@@ -74,7 +73,7 @@ def to_frame(message: Any, encoding: str = "", bit_depth: int = 16) -> Frame:
     frame is a view of the message's data, so do not write to it. Raises FrameError with the cause.
     """
     if is_video(message):
-        raise FrameError(VIDEO_ADVICE)
+        raise FrameError("it is a video packet, which only a feed can decode")
     read = _decode if hasattr(message, "format") else _view
     try:
         pixels, to_bgr = read(message, encoding.lower())
