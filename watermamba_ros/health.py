@@ -69,10 +69,10 @@ class Health:
             self._counts["lost"] += count
             self._losses.add(now, count)
 
-    def count(self, name: str) -> None:
-        """Adds a frame to one of `COUNTED`."""
+    def count(self, name: str, frames: int = 1) -> None:
+        """Adds to one of `COUNTED`."""
         with self._lock:
-            self._counts[name] += 1
+            self._counts[name] += frames
 
     def unpaired(self, now: float) -> None:
         with self._lock:
@@ -82,6 +82,11 @@ class Health:
     def rejected(self, now: float, cause: str) -> None:
         self.count("rejected")
         self._note(now, Notice(Severity.WARN, f"Rejected a frame: {cause}"))
+
+    def overran(self, now: float) -> None:
+        self.count("dropped")
+        advice = "Lower the camera's size, frame rate or bit rate"
+        self._note(now, Notice(Severity.WARN, "The CPU cannot decode the video as fast as it comes", advice))
 
     def failed(self, now: float, cause: str) -> None:
         self.count("failed")

@@ -36,7 +36,7 @@ class EnhanceNode(LifecycleNode):
         self._options = Parameters(self)
         logging.getLogger("watermamba").handlers = [_ToRosLog(self)]
         self._model: Model | None = None
-        self._workers: list[Worker] = []  # The enhancer's, then the video encoder's.
+        self._workers: list[Worker] = []  # The enhancer's, the encoder's, then the decoders'.
         self._cameras: list[Camera] = []
         self._pipelines: list[Pipeline] = []
         self._active = False
@@ -103,7 +103,9 @@ class EnhanceNode(LifecycleNode):
             raise SettingError(f"{topic} would be used twice: each camera needs its own input and outputs")
 
         model = self._model = Model(settings, lambda text: self.get_logger().info(text))
-        self._pipelines = [Pipeline(cameras, model, worker, self._options) for cameras in groups]
+        for cameras in groups:
+            self._workers.append(decoder := Worker("decoder"))
+            self._pipelines.append(Pipeline(cameras, model, self._options, worker, decoder))
         self._options.configured = True
         for camera in self._cameras:
             self.get_logger().info(f"{camera.topic} -> {', '.join(camera.output_topics)}")
@@ -147,7 +149,7 @@ class EnhanceNode(LifecycleNode):
         if not self._model:
             return
         shared = [*extra, *self._model.notices()]
-        busy, encoding = (worker.busy_for() for worker in self._workers)
+        busy, encoding = (worker.busy_for() for worker in self._workers[:2])
         if encoding > SILENCE:  # It may be starting. If it hangs, only the video stops: no reason to exit.
             shared.append(Notice(Severity.WARN, f"The H.264 encoder has been busy for {encoding:.0f} s"))
         if busy > SILENCE:

@@ -1,5 +1,6 @@
 """Takes one camera's messages, or a stereo pair's, through a feed and to their outputs."""
 
+import threading
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -9,10 +10,12 @@ from diagnostic_msgs.msg import DiagnosticStatus
 
 from watermamba.errors import FrameError, InferenceError
 from watermamba_ros import unused_settings
+from watermamba_ros.backlog import Backlog
 from watermamba_ros.camera import Camera
 from watermamba_ros.feed.capture import Moment, NoKeyframeError, UnpairedError
 from watermamba_ros.feed.feed import Feed
 from watermamba_ros.feed.images import to_8bit
+from watermamba_ros.feed.messages import is_video
 from watermamba_ros.model import Model
 from watermamba_ros.notices import Notice, Severity
 from watermamba_ros.output import header_of
@@ -21,16 +24,18 @@ from watermamba_ros.worker import Worker
 
 
 class Pipeline:
-    """`follow` and the subscriptions run on the executor's thread, and hand image work to the worker's."""
+    """The executor's thread receives, `decoder` decodes video, and `worker` enhances and publishes."""
 
     def __init__(
-        self, cameras: Sequence[Camera], model: Model, worker: Worker, parameters: Parameters
+        self, cameras: Sequence[Camera], model: Model, parameters: Parameters, worker: Worker, decoder: Worker
     ) -> None:
         self.cameras = {camera.topic: camera for camera in cameras}
         self._model = model
-        self._worker = worker
+        self._worker, self._decoder = worker, decoder
         self._parameters = parameters
         self._feed = Feed(list(self.cameras), None, parameters.settings, self._lose)
+        self._intake = threading.Lock()  # Over the feed's steps before `enhance`.
+        self._packets: Backlog[tuple[str, Any, float]] = Backlog()
 
     def wanted(self) -> bool:
         return any(output.wanted() for camera in self.cameras.values() for output in camera.outputs)
@@ -41,7 +46,9 @@ class Pipeline:
         for topic, camera in self.cameras.items():
             camera.subscription.follow(partial(self._receive, topic) if wanted else None)
         if not wanted:
-            self._feed.finish()
+            self._packets.take()
+            with self._intake:
+                self._feed.finish()
 
     def statuses(self, shared: list[Notice], summary: str) -> list[DiagnosticStatus]:
         """Each camera's diagnostics, with the node's `shared` notices."""
@@ -61,10 +68,12 @@ class Pipeline:
         ]
 
     def _video_notices(self, topic: str) -> list[Notice]:
-        decoder = self._feed.decoders.get(topic)
-        if decoder and decoder.waiting:
+        with self._intake:
+            decoder = self._feed.decoders.get(topic)
+            waiting, doubtful = (decoder.waiting, decoder.doubtful) if decoder else (False, False)
+        if waiting:
             return [Notice(Severity.WARN, "Waiting for a keyframe")]
-        if decoder and decoder.doubtful:
+        if doubtful:
             problem = "No keyframe has come, so whatever decodes is published, and may be smeared"
             return [Notice(Severity.WARN, problem, "Set the camera to send a keyframe every second")]
         return []
@@ -72,10 +81,26 @@ class Pipeline:
     def _receive(self, topic: str, message: Any, clock: float) -> None:
         self.cameras[topic].frame_id = header_of(message).frame_id
         self._feed.settings, self._feed.overrides = self._parameters.settings, self._parameters.overrides
-        for moment in self._feed.receive(topic, message, clock):
-            if self._worker.submit(self, partial(self._process, moment)):
-                for camera in self.cameras.values():
-                    camera.health.count("dropped")
+        if not is_video(message):
+            self._take_in([(topic, message, clock)])
+            return
+        now = time.monotonic()
+        for camera, *_ in self._packets.add((topic, message, clock), now):
+            self.cameras[camera].health.overran(now)
+        self._decoder.submit(self, lambda: self._take_in(self._packets.take()))
+
+    def _take_in(self, arrivals: Sequence[tuple[str, Any, float]]) -> None:
+        """Hands on only the newest frame, so that a decoder which has fallen behind gets the CPU."""
+        newest, dropped = None, 0
+        for arrival in arrivals:
+            with self._intake:
+                for moment in self._feed.receive(*arrival):
+                    dropped += newest is not None
+                    newest = moment
+        if newest:
+            dropped += self._worker.submit(self, partial(self._process, newest))
+        for camera in self.cameras.values():
+            camera.health.count("dropped", dropped)
 
     def _lose(self, topic: str, error: FrameError) -> None:
         health = self.cameras[topic].health

@@ -18,7 +18,7 @@ from watermamba_ros.notices import Notice
 from watermamba_ros.publishers import Endpoint
 
 INPUT_DEPTH = 5  # Covers a busy moment of the executor; the worker still takes only the newest frame.
-COMPRESSED_DEPTH = 240  # These may be video, of which every packet counts: two keyframes' worth.
+COMPRESSED_DEPTH = 240  # These may be video, of which every packet counts.
 
 OnMessage = Callable[[Any, float], None]
 """Takes a message, and the node's time at its arrival."""

@@ -1,10 +1,11 @@
-"""Which frames are worked on: the JPEG rate cap and the worker's queue."""
+"""Which frames are worked on: the JPEG rate cap, the decoder's backlog and the worker's queue."""
 
 import threading
 
 import numpy as np
 import pytest
 
+from watermamba_ros.backlog import MAX_WAIT, Backlog
 from watermamba_ros.rate_cap import RateCap
 from watermamba_ros.worker import Worker
 
@@ -21,6 +22,13 @@ def test_rate_cap_with_jitter(camera, cap, expected):
 def test_rate_cap_saves_nothing_up_in_a_pause():
     limiter = RateCap()
     assert [limiter.admit(now, 1) for now in (0, 100, 100.1, 100.2)] == [True, True, False, False]
+
+
+def test_the_backlog_keeps_every_packet_in_order_until_it_has_waited_too_long():
+    backlog = Backlog()
+    overdue = [backlog.add(number, number * MAX_WAIT / 4) for number in range(7)]
+    assert overdue == [[], [], [], [], [], [0], [1]]
+    assert (backlog.take(), backlog.take()) == ([2, 3, 4, 5, 6], [])
 
 
 def test_a_fast_camera_gives_only_its_newest_frame_and_cannot_starve_a_slow_one():
