@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from watermamba_ros.feed.topics import DEFAULT_CAMERAS, camera_groups, output_topics, topic_list
+from watermamba_ros.feed.topics import DEFAULT_CAMERAS, TRANSPORTS, camera_groups, output_topics, topic_list
 from watermamba_ros.process import SettingError, shipped
 
 SECTION = "ros__parameters"
@@ -105,4 +105,5 @@ def player_command(bag: str, rate: str, loop: bool, cameras: Sequence[str]) -> l
         raise SettingError(f"rate must be a number above 0, not {rate!r}")
     command = ["ros2", "bag", "play", str(existing("bag", bag)), "--clock", "100", "--rate", rate]
     command += ["--delay", str(PLAYER_DELAY), "--disable-keyboard-controls", *["--loop"] * loop, "--remap"]
-    return command + [f"{topic}:=/recorded{topic}" for camera in cameras for topic in output_topics(camera)]
+    outputs = [output_topics(camera).raw + ending for camera in cameras for ending in ("", *TRANSPORTS)]
+    return command + [f"{topic}:=/recorded{topic}" for topic in outputs]

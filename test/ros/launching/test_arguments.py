@@ -72,6 +72,7 @@ def test_the_player_has_a_clock_and_moves_recorded_outputs_aside(tmp_path, monke
     command = player_command("--dive $(1)", "0.5", True, ["/front/image_raw"])
     assert command[:4] == ["ros2", "bag", "play", str(tmp_path / "--dive $(1)")]
     assert {"--clock", "--loop", "0.5", "/front/image_enhanced:=/recorded/front/image_enhanced"} < {*command}
+    assert "/front/image_enhanced/ffmpeg:=/recorded/front/image_enhanced/ffmpeg" in command
     assert "--loop" not in player_command(".", "1", False, ["/a"])
 
 

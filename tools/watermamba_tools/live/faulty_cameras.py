@@ -11,10 +11,11 @@ import numpy as np
 
 from watermamba_ros.feed.images import image_fields, jpeg_fields
 from watermamba_ros.feed.messages import COMPRESSED_IMAGE, packet_fields
+from watermamba_ros.feed.topics import FFMPEG
 from watermamba_ros.feed.video.encoder import Encoder
 from watermamba_tools.bench.murk import murky_clip
 from watermamba_tools.bench.stream import water
-from watermamba_tools.live.peers import CameraDriver, message
+from watermamba_tools.live.peers import CameraDriver, message, message_kind
 from watermamba_tools.live.verdicts import Traffic
 
 BROKEN_EVERY = 20
@@ -91,7 +92,7 @@ def jpeg_camera(life: float) -> FaultyCamera:
 
 
 def video_camera(life: float) -> FaultyCamera:
-    """H.264 in a CompressedImage, the one wrapper that needs no further message package."""
+    """H.264 in a CompressedImage, which needs no further package. It comes out as H.264 where ROS can."""
     rate = 15
 
     def packets(width: int, height: int) -> list[dict[str, Any]]:
@@ -109,5 +110,7 @@ def video_camera(life: float) -> FaultyCamera:
     ]
     formats = [[message(fields) for fields in clip] for clip in clips]
     broken = [message(keyframe | fault) for fault in faults]
-    topics = "stern/image_raw/compressed", "stern/image_enhanced"
-    return FaultyCamera(*topics, rate, life, formats, broken, BROKEN_PACKET_EVERY)
+    output = "stern/image_enhanced" + (FFMPEG if message_kind(FFMPEG) else "")
+    return FaultyCamera(
+        "stern/image_raw/compressed", output, rate, life, formats, broken, BROKEN_PACKET_EVERY
+    )

@@ -13,7 +13,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
-from watermamba_ros.feed.topics import COMPRESSED
+from watermamba_ros.feed.topics import transport_of
+from watermamba_ros.publishers import USUAL_TYPES, message_class
 
 DEPTH = 5
 
@@ -35,8 +36,9 @@ def set_stamp(frame: Any, nanoseconds: int) -> None:
     frame.header.stamp.sec, frame.header.stamp.nanosec = divmod(nanoseconds, 10**9)
 
 
-def message_kind(topic: str) -> type:
-    return CompressedImage if topic.endswith(COMPRESSED) else Image
+def message_kind(topic: str) -> Any:
+    """The class that goes with the ending of the topic's name; None if its package is not installed."""
+    return message_class(USUAL_TYPES[transport_of(topic)])
 
 
 def qos(reliable: bool, depth: int = DEPTH) -> QoSProfile:

@@ -66,15 +66,16 @@ def wait_for_model(node: NodeProcess, listener: Listener) -> str:
 
 
 class Player(ExitStack):
-    """One camera into a node, and one listener to what comes out."""
+    """One camera into a node, and one listener to `output`, by default the topic named like the camera's."""
 
-    def __init__(self, rig: Rig, node: NodeProcess, topic: str = CAMERA) -> None:
+    def __init__(self, rig: Rig, node: NodeProcess, topic: str = CAMERA, output: str | None = None) -> None:
         super().__init__()
         self.node = node
         self._ledger = Ledger()
         self._keep: Callable[[int, Any], object] = _discard
         self.camera = self.enter_context(CameraDriver(rig.namespace, topic))
-        self.listener = self.enter_context(Listener(rig.namespace, {enhanced_topic(topic): self._on_frame}))
+        handlers = {output or enhanced_topic(topic): self._on_frame}
+        self.listener = self.enter_context(Listener(rig.namespace, handlers))
 
     def connect(self, frame: Any) -> None:
         """Sends the frame until it comes out: discovery is then over, and the node has met its format."""
