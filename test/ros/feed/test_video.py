@@ -135,6 +135,11 @@ def test_without_keyframes_it_shows_what_decodes_after_two_seconds():
     assert (played.states[0], played.states[-1]) == ("waiting", "doubtful")
 
 
+def test_a_long_gap_does_not_use_up_the_wait_for_a_keyframe():
+    whole = stream(count=100)
+    assert Played(whole[:4] + whole[5:7] + whole[85:]).shown == [*range(4), *range(90, 100)]
+
+
 def test_parameter_sets_may_come_in_a_message_of_their_own():
     (_, first), *rest = stream()
     split = first.index(b"\0\0\1\x65")

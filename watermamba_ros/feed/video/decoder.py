@@ -3,8 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
-from statistics import median
+from statistics import fmean
 from typing import Any
 
 import av
@@ -19,6 +18,7 @@ from watermamba_ros.feed.video import colour
 from watermamba_ros.feed.video.bitstream import Bitstream, without_h265_sei
 
 KEYFRAME_WAIT = 2.0  # Seconds, after which whatever decodes is better than nothing.
+PAUSE = 0.25  # The most seconds that one packet counts for, as no keyframe can come during a gap.
 HEALING = 10.0  # Seconds in which a stream with no keyframes has surely refreshed its whole picture.
 MAX_HELD = 32  # Packets whose pictures have yet to come out. The standards let a decoder hold 16.
 MAX_HEADERS = 2**16  # Bytes of headers that came without a picture, and wait for the next.
@@ -44,27 +44,28 @@ class Decoder:
         self._held: dict[int, Capture] = {}
         self._number = 0
         self._timeline = Timeline()
-        self._times: deque[float] = deque(maxlen=9)
+        self._time: float | None = None
+        self._steps: deque[float] = deque(maxlen=9)
         self._clock = 0.0
+        self._played = 0.0  # Seconds of video, in which the waits are measured.
         self._broken_since: float | None = None  # The time of the first fault since the last keyframe.
         self._last_fault = (0, 0.0)  # The packet's number and time.
 
     @property
     def waiting(self) -> bool:
         """Whether it has no picture to show until a keyframe comes."""
-        return self._broken_since is not None and self._times[-1] - self._broken_since < KEYFRAME_WAIT
+        return self._broken_since is not None and self._played - self._broken_since < KEYFRAME_WAIT
 
     @property
     def doubtful(self) -> bool:
         """Whether it has waited in vain, so that its pictures may be smeared, if there are any."""
-        lately = self._broken_since is not None and self._times[-1] - self._last_fault[1] < HEALING
+        lately = self._broken_since is not None and self._played - self._last_fault[1] < HEALING
         return lately and not self.waiting
 
     def decode(self, capture: Capture, encoding: str = "") -> list[Capture]:
         """The captures whose pictures this one's packet completes, each with its `source`."""
-        self._number += 1
-        self._times.append(self._timeline.place(capture.stamp, capture.clock))
-        self._clock, data = capture.clock, bytes(capture.message.data)
+        self._tick(capture)
+        data = bytes(capture.message.data)
         try:
             if is_ffmpeg_packet(capture.message):
                 check_size(max(capture.message.width, 1), max(capture.message.height, 1))
@@ -131,20 +132,29 @@ class Decoder:
         assumed = colour.BT601 if is_ffmpeg_packet(message) else None
         return partial(colour.to_frame, picture, colour.colour_of(picture, self._context, assumed))
 
+    def _tick(self, capture: Capture) -> None:
+        self._number += 1
+        self._clock, time = capture.clock, self._timeline.place(capture.stamp, capture.clock)
+        if self._time is not None:
+            self._steps.append(time - self._time)
+            self._played += min(self._steps[-1], PAUSE)
+        self._time = time
+
     def _skipped_a_cycle(self) -> bool:
-        """Whether the stream paused for just as long as H.264's frame numbers take to come round."""
-        cycle, times = self._bitstream.blind_gap, list(self._times)
-        if not cycle or len(times) < 4:
+        """Whether a steady stream paused for just as long as H.264's frame numbers take to come round."""
+        cycle = self._bitstream.blind_gap
+        if not cycle or len(self._steps) < 3:
             return False
-        *steps, step = (later - earlier for earlier, later in pairwise(times))
-        missed = step / median(steps) - 1
-        return missed > cycle / 2 and abs(missed - cycle * round(missed / cycle)) < 1.5
+        *steps, step = self._steps
+        missed = step / fmean(steps) - 1
+        cycles = round(missed / cycle)
+        return cycles > 0 and abs(missed - cycles * cycle) < 0.75 and max(steps) < 1.5 * min(steps)
 
     def _fault(self, number: int | None = None) -> None:
         """Only a keyframe from this packet on mends it."""
-        self._last_fault = (self._number if number is None else number, self._times[-1])
+        self._last_fault = (self._number if number is None else number, self._played)
         if self._broken_since is None:
-            self._broken_since = self._times[-1]
+            self._broken_since = self._played
 
     def _give_up(self, capture: Capture) -> None:
         self._on_loss(capture.camera, NoKeyframeError("the video had to wait for a keyframe"))
