@@ -21,6 +21,7 @@ from watermamba_tools.live.verdicts import Traffic
 BROKEN_EVERY = 20
 BROKEN_PACKET_EVERY = 100  # Fewer, since each one costs the frames up to the next keyframe.
 DOWNTIME = 0.5  # Seconds.
+EARLY_LIFE = 8.0  # Seconds. The first lives are short, so that the node meets every format while it warms up.
 
 
 @dataclass
@@ -38,10 +39,11 @@ class FaultyCamera:
         broken = cycle(self.broken)
         for lives in count():
             good = cycle(self.formats[lives % len(self.formats)])
+            life = min(self.life, EARLY_LIFE) if lives < len(self.formats) - 1 else self.life
             # Reliable, best effort, best effort, reliable: every way that one can follow another.
             with CameraDriver(namespace, self.topic, reliable=lives % 4 in (0, 3)) as camera:
                 self.traffic.restarts, start = lives, time.monotonic()
-                for number in range(1, round(self.life * self.rate) + 1):
+                for number in range(1, round(life * self.rate) + 1):
                     stamp = time.time_ns()
                     if number % self.broken_every:
                         self.traffic.good.sent[stamp] = time.monotonic()
