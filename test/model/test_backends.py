@@ -130,18 +130,18 @@ def test_the_compilers_get_another_folder_if_the_cache_cannot_be_written(new_cac
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_pytorch_gives_the_same_result_in_a_forked_child(tmp_path):
-    path = tmp_path / "large.safetensors"  # enough pixels for PyTorch to share them between threads
+def test_a_forked_child_gets_the_same_result_and_can_end(tmp_path):
+    path = tmp_path / "large.safetensors"  # enough pixels to be shared between threads
     weights.save(WaterMamba(Config(size=128, widths=(8,), plain=True)), path, {})
     script = f"""
 import numpy, os, signal, sys, watermamba
 frame = numpy.random.default_rng(0).integers(0, 256, (50, 70, 3), numpy.uint8)
-start = lambda: watermamba.Enhancer({str(path)!r}, "torch", threads=2)
-enhancer = start()
-expected = enhancer(frame)
+start = lambda: [watermamba.Enhancer({str(path)!r}, name, threads=2) for name in ("torch", "onnxruntime")]
+enhancers = start()
+expected = enhancers[0](frame)
 if os.fork() == 0:
     signal.alarm(60)
-    os._exit(not all(numpy.allclose(each(frame), expected, 0, 1) for each in (enhancer, start())))
+    sys.exit(not all(numpy.allclose(each(frame), expected, 0, 1) for each in enhancers + start()))
 sys.exit(os.wait()[1] != 0)
 """
     on_cpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}

@@ -1,7 +1,9 @@
 """An exported network, loaded in ONNX Runtime for the CPU."""
 
+import ctypes
 import os
 from types import ModuleType
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,18 @@ from watermamba.threads import CORES
 INPUT, OUTPUT = "image", "output"
 """The names of the model's two tensors."""
 REORDERING_OPTIMISERS = ["ReshapeFusion", "TransposeOptimizer", "TransposeOptimizer_CPUExecutionProvider"]
+
+_sessions: WeakSet[object] = WeakSet()
+
+
+def _never_free_sessions() -> None:
+    """In the child of a fork a session still runs, but freeing it waits for ever for its parent's threads."""
+    for session in _sessions:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free_sessions)
 
 
 def import_onnxruntime() -> ModuleType:
@@ -49,6 +63,7 @@ class Session:
             )
         except Exception as error:  # its errors share no narrower base
             raise BackendError(f"ONNX Runtime cannot load the model: {error}") from error
+        _sessions.add(self._session)
 
     def __call__(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
         return self._session.run([OUTPUT], {INPUT: image})[0]
