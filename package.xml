@@ -12,6 +12,11 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+
+  <!-- For H.264 and H.265 topics only. -->
+  <exec_depend>ffmpeg_image_transport_msgs</exec_depend>
+  <exec_depend>foxglove_msgs</exec_depend>
 
   <!-- Numba, ONNX Runtime, safetensors and, for a GPU, PyTorch come from pip or the vendor: see docs/deployment.md.
        rosdep has no keys for some, and the others would bring releases that are too old or replace a Jetson's. -->
