@@ -73,7 +73,10 @@ def test_joined_streams_keep_all_their_sound_in_step(enhanced, tmp_path, parts):
     source = make_video(tmp_path / "in.ts", range(0, 1000, 40), audio="aac")
     with av.open(str(source)) as part:
         packets = sum(bool(packet.size) for packet in part.demux(audio=0))
-    source.write_bytes(source.read_bytes() * parts)
+    other = make_video(
+        tmp_path / "b.ts", range(0, 1000, 40), audio="aac", options={"mpegts_start_pid": "400"}
+    )
+    source.write_bytes(source.read_bytes() * (parts - 1) + other.read_bytes())
     with enhanced(source) as video:
         times = {"video": [], "audio": []}
         for packet in (packet for packet in video.demux() if packet.size):

@@ -1,5 +1,6 @@
 """Takes a bag's messages through a feed for each camera or stereo pair, with the steps on several threads."""
 
+import math
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -41,8 +42,9 @@ class Feeds:
         self, bag: Recording, enhancer: Enhancer | None, settings: Settings, overrides: Overrides
     ) -> None:
         self._bag, self._threads = bag, workers(settings.threads)
+        # A converter may have recorded one eye long after the other, so only memory bounds the wait.
         self._all = [
-            Feed(cameras, enhancer, settings, bag.lose_frame, overrides=overrides)
+            Feed(cameras, enhancer, settings, bag.lose_frame, overrides=overrides, patience=math.inf)
             for cameras in settings.groups()
         ]
         self._feeds = {camera: feed for feed in self._all for camera in feed.cameras}

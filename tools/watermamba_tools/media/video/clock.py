@@ -1,6 +1,7 @@
 """Gives one clock to a stream that was joined from several, as `cat a.ts b.ts` and camcorders make them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -16,9 +17,7 @@ def joined_packets(container: Any) -> Iterator[Any]:
     offsets = [Fraction(0)]  # One for each part.
     last: dict[int, Fraction] = {}  # Each track's latest time.
     end = Fraction(0)
-    for packet in container.demux():
-        if not packet.size:
-            continue
+    for packet in _packets(container):
         if may_restart and packet.dts is not None and packet.stream.type in ("video", "audio"):
             time = packet.dts * packet.time_base
             previous = last.get(packet.stream.index, time + offsets[-1])
@@ -33,3 +32,8 @@ def joined_packets(container: Any) -> Iterator[Any]:
             packet.dts += shift
             packet.pts = None if packet.pts is None else packet.pts + shift
         yield packet
+
+
+def _packets(container: Any) -> Iterator[Any]:
+    with suppress(IndexError):  # PyAV raises it after the last packet if a new track appeared on the way.
+        yield from (packet for packet in container.demux() if packet.size)

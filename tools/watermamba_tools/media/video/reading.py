@@ -23,6 +23,7 @@ from watermamba_tools.media.video.interlacing import field_order
 from watermamba_tools.media.video.tags import survey_tags
 
 SHORTFALL = 0.5  # Seconds by which the pictures may end before the stated duration.
+_OPEN_OPTIONS = {"merge_pmt_versions": "1"}  # Joined MPEG streams may number their tracks differently.
 _TEXT_ART = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg would play a log file as a video of its text.
 # The signs of a display matrix's a, b, c and d, as EXIF orientations.
 _ORIENTATIONS = {
@@ -44,7 +45,7 @@ def open_video(path: Path) -> Any:
     if not path.is_file():
         raise MediaError(f"{path}: not an ordinary file")
     try:  # An absolute path, since FFmpeg takes what comes before a colon for a protocol.
-        return av.open(str(path.absolute()), metadata_errors="replace")
+        return av.open(str(path.absolute()), container_options=_OPEN_OPTIONS, metadata_errors="replace")
     except (av.InvalidDataError, av.EOFError):
         if named_like_video(path):
             raise MediaError(f"{path}: not a video, or cut short before its index was written") from None
