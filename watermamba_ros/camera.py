@@ -9,7 +9,7 @@ from rclpy.lifecycle import LifecycleNode
 from watermamba_ros.feed.topics import output_topics
 from watermamba_ros.health import Health
 from watermamba_ros.notices import Notice, RepeatFilter, Severity
-from watermamba_ros.output import JpegOutput, Output, RawOutput
+from watermamba_ros.output import CameraOutput, JpegOutput, RawOutput
 from watermamba_ros.subscription import CameraSubscription
 from watermamba_ros.video_output import VideoOutput, video_transports
 from watermamba_ros.worker import Worker
@@ -24,7 +24,7 @@ class Camera:
         self.frame_id = ""
         self.health = Health()
         self.subscription = CameraSubscription(node, name, self.health)
-        self.outputs: list[Output] = [RawOutput(node, output_topics(self.topic).raw)]
+        self.outputs: list[CameraOutput] = [RawOutput(node, output_topics(self.topic).raw)]
         # The siblings follow the raw output's final name, so that remapping it takes them along.
         [self._raw_topic] = self.outputs[0].topics
         if video_transports():

@@ -1,5 +1,6 @@
 """The lifecycle node that wires cameras to the model."""
 
+import gc
 import logging
 import threading
 import time
@@ -73,6 +74,7 @@ class EnhanceNode(LifecycleNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.release()
+        gc.collect()  # Or the model, and its GPU memory, would stay until Python next looks for cycles.
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup

@@ -18,7 +18,7 @@ from watermamba_ros.settings import Settings
 OUTPUT_DEPTH = 2
 
 
-class Output(ABC):
+class CameraOutput(ABC):
     def __init__(self, node: LifecycleNode) -> None:
         self._node = node
         self._publishers: list[Any] = []
@@ -67,7 +67,7 @@ def publish(publisher: Any, data: Any, **fields: Any) -> None:
     publisher.publish(message)
 
 
-class RawOutput(Output):
+class RawOutput(CameraOutput):
     def __init__(self, node: LifecycleNode, topic: str) -> None:
         super().__init__(node)
         self._publisher = self._advertise(Image, topic)
@@ -76,7 +76,7 @@ class RawOutput(Output):
         publish(self._publisher, header=header_of(capture.message), **image_fields(capture.enhanced))
 
 
-class JpegOutput(Output):
+class JpegOutput(CameraOutput):
     def __init__(self, node: LifecycleNode, raw_topic: str) -> None:
         super().__init__(node)
         self._publisher = self._advertise(CompressedImage, raw_topic + COMPRESSED)

@@ -13,7 +13,7 @@ from watermamba_ros.feed.images import at_most_wide
 from watermamba_ros.feed.messages import FFMPEG_PACKET, packet_fields
 from watermamba_ros.feed.topics import FFMPEG, FOXGLOVE
 from watermamba_ros.health import Health
-from watermamba_ros.output import Output, header_of, publish
+from watermamba_ros.output import CameraOutput, header_of, publish
 from watermamba_ros.publishers import USUAL_TYPES, message_class
 from watermamba_ros.settings import Settings
 from watermamba_ros.worker import Worker
@@ -31,7 +31,7 @@ def video_transports() -> list[str]:
     return installed if find_spec("av") else []
 
 
-class VideoOutput(Output):
+class VideoOutput(CameraOutput):
     """Encodes on a worker of its own, which skips frames rather than hold up the other outputs."""
 
     def __init__(self, node: LifecycleNode, raw_topic: str, worker: Worker, health: Health) -> None:

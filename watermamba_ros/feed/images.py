@@ -11,7 +11,6 @@ import numpy as np
 
 from watermamba.errors import FrameError
 from watermamba.frames import Frame, check_size, resize
-from watermamba_ros.feed.bit_depth import stretch
 from watermamba_ros.feed.capture import NotAPictureError
 from watermamba_ros.feed.messages import is_video
 from watermamba_ros.feed.picture_size import picture_size
@@ -65,19 +64,17 @@ def stamp_seconds(message: Any) -> float:
     return stamp.sec + stamp.nanosec * 1e-9
 
 
-def to_frame(message: Any, encoding: str = "", bit_depth: int = 16) -> Frame:
+def to_frame(message: Any, encoding: str = "") -> Frame:
     """An Image or CompressedImage as a grey (H, W) or BGR (H, W, 3) frame, of uint8 or uint16.
 
-    `encoding` replaces the one that the message names. `bit_depth` is how many bits of a 16-bit
-    sample the camera uses; they are stretched to the full range. Where nothing needs converting, the
-    frame is a view of the message's data, so do not write to it. Raises FrameError with the cause.
+    `encoding` replaces the one that the message names. Where nothing needs converting, the frame is a view
+    of the message's data, so do not write to it. Raises FrameError with the cause.
     """
     if is_video(message):
         raise FrameError("it is a video packet, which only a feed can decode")
     read = _decode if hasattr(message, "format") else _view
     try:
-        pixels, to_bgr = read(message, encoding.lower())
-        return stretch(_to_bgr(pixels, to_bgr), bit_depth or 16)
+        return _to_bgr(*read(message, encoding.lower()))
     except cv2.error as error:
         raise FrameError(f"OpenCV cannot convert the frame: {error.err}") from None
 

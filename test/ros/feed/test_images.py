@@ -52,14 +52,6 @@ def test_nv12_whose_step_counts_the_chroma_too():
     assert np.array_equal(convert({**fields, "step": fields["step"] * 3 // 2}), convert(fields))
 
 
-@pytest.mark.parametrize("bits", [10, 12])
-def test_bit_depth_is_a_fixed_scale_that_saturates(bits):
-    top = 2**bits - 1
-    fields = {**image(scene(4, 1), "mono16"), "data": np.array([0, top // 3, top, top + 9], "<u2").tobytes()}
-    assert convert(fields, bit_depth=bits).tolist() == [[0, 21845, 65535, 65535]]
-    assert np.array_equal(convert(image(BGR), bit_depth=bits), BGR)
-
-
 def test_encoding_overrides_a_wrong_name_and_its_step():
     fields = image(BGR, "yuyv")
     wrong = {**fields, "encoding": "rgb8", "step": 3 * fields["width"]}
