@@ -1,11 +1,11 @@
-# The real-time network, as shipped: under two minutes on one CPU core. docs/training.md describes each key.
+# The real-time network, as shipped. docs/training.md describes each key.
 version: 1
 network:
   preset: fast
-steps: 1000
+steps: 1800
 seed: 1
 batch: 16
-lr: 4.0e-4
+lr: 6.0e-4
 warmup: 0.1
 weight_decay: 1
 clip: 1
@@ -15,15 +15,18 @@ validations: 3
 loss:
   l1: 0
   log_mse: 0.05
-  ssim: 1.5
-  clamp: true
-  red: 1.5
+  ssim: 0.8
+  red: 0.5
   size: 64
+water:
+  share: 0.625
+  contrast: 0.2
+  subjects: 0.15
 augment:
   flip_x: 0.5
   gain: 0.1
   veil: 0.05
   colour_share: 0.5
-  lost_channel: 0.11
+  lost_channel: 0.05
   shade: 0.03
   identity: 0.02

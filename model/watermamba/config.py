@@ -1,18 +1,19 @@
-"""The network's shape, its two presets, and the defaults that must load without OpenCV."""
+"""The network's shape, its presets, and the defaults that must load without OpenCV."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 DEFAULT_SMOOTHING = 0.15
 """The time constant, in seconds, of each of a stream's two filters."""
+DEFAULT_DENOISE = 1.0
 
 
 @dataclass(frozen=True)
 class Config:
     """Everything needed to build a network. The defaults are the paper's."""
 
-    head: Literal["residual", "grid"] = "residual"
-    """What comes out: the restored image, or a grid of colour transforms."""
+    head: Literal["residual", "grid", "local"] = "residual"
+    """What comes out: the restored image, a grid of colour transforms, or that grid and local contrast."""
     size: int = 256
     """The side of the square input. CCOSS ties the weights to it."""
     patch: int = 1
@@ -29,8 +30,8 @@ class Config:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "widths", tuple(self.widths))  # JSON and YAML give a list
-        if self.head not in ("residual", "grid"):
-            raise ValueError(f"head must be 'residual' or 'grid', not {self.head!r}")
+        if self.head not in ("residual", "grid", "local"):
+            raise ValueError(f"head must be 'residual', 'grid' or 'local', not {self.head!r}")
         numbers = (self.size, self.patch, self.state, self.expansion, *self.widths)
         if not all(isinstance(number, int) and number > 0 for number in numbers):
             raise ValueError("size, patch, state, expansion and widths must be positive whole numbers")
@@ -50,5 +51,5 @@ class Config:
 
 PRESETS = {
     "paper": Config(),
-    "fast": Config(head="grid", size=64, patch=8, widths=(48, 64), state=4, expansion=1),
+    "fast": Config(head="local", size=64, patch=8, widths=(48, 64), state=4, expansion=1),
 }

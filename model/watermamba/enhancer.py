@@ -1,21 +1,27 @@
-"""The way through: frame, thumbnail, network, colour grid, smoothing, every pixel."""
+"""The way through: frame, mask, thumbnail, network, correction, steadied, limited, less noise, pixels."""
 
+import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from watermamba import backends, weights
-from watermamba.config import DEFAULT_SMOOTHING
+from watermamba.config import DEFAULT_DENOISE, DEFAULT_SMOOTHING
 from watermamba.errors import InferenceError
-from watermamba.frames import Floats, Frame, as_pixels, thumbnail
-from watermamba.picture import grid
-from watermamba.picture.grid import Correction
-from watermamba.picture.open_water import scene_share
-from watermamba.picture.smoothing import Smoother
+from watermamba.frames import Frame, as_pixels
+from watermamba.heads import HEADS
+from watermamba.picture import denoising, limit, steadying, stereo
+from watermamba.picture.correction import Correction
+from watermamba.picture.mask import masked_pixels
+from watermamba.picture.view import View, look_at
 from watermamba.threads import CORES
+
+Masks = NDArray | tuple[NDArray | None, NDArray | None] | None
+"""(H, W), non-zero where the picture is; or one for each eye of a stereo pair."""
 
 
 class Enhancer:
@@ -38,6 +44,7 @@ class Enhancer:
             raise ValueError(f"threads must be 0 or more, not {threads}")
         path = weights.locate(model)
         self.config = weights.describe(path).config
+        self._head = HEADS[self.config.head]
         if threads:
             cv2.setNumThreads(threads)
         self._runner = backends.start(backend, path, threads, on_status or (lambda _: None))
@@ -49,58 +56,117 @@ class Enhancer:
         """How the network is being run, in words."""
         return self._runner.name
 
-    def __call__(self, frame: Frame, strength: float = 1.0) -> Frame:
-        """A new array of the same shape and type. `strength` is from 0, which copies the frame, to 1."""
-        return self.stream(strength, smoothing=0)(frame, 0)
+    def __call__(
+        self,
+        frame: Frame,
+        strength: float = 1.0,
+        *,
+        denoise: float = DEFAULT_DENOISE,
+        mask: NDArray | None = None,
+    ) -> Frame:
+        """A new array of the same shape and type. `strength` is from 0, which copies the frame, to 1.
 
-    def stream(self, strength: float = 1.0, smoothing: float = DEFAULT_SMOOTHING) -> "Stream":
-        """A stream for one camera, or one stereo pair. `smoothing` is in seconds, and 0 turns it off."""
-        return Stream(self, strength, smoothing)
+        `denoise` is from 0, for no noise reduction, to 1. Where `mask` is 0 the frame is copied, and has no
+        effect on the rest.
+        """
+        return self.stream(strength, smoothing=0, denoise=denoise, mask=mask)(frame, 0)
 
-    def _correction(self, image: Floats) -> Correction:
+    def stream(
+        self,
+        strength: float = 1.0,
+        smoothing: float = DEFAULT_SMOOTHING,
+        *,
+        denoise: float = DEFAULT_DENOISE,
+        mask: Masks = None,
+    ) -> "Stream":
+        """A stream for one camera, or one stereo pair. With no `smoothing` seconds, frames stand alone."""
+        return Stream(self, strength, smoothing, denoise, mask)
+
+    def _correction(self, view: View) -> Correction:
+        image = self._head.thumbnail(view, self.config.size)
         output = self._runner(image[None])[0]
         if not np.isfinite(output).all():
             raise InferenceError(f"the network gave values that are not finite, on {self.backend}")
-        return grid.from_output(image, output).scaled(scene_share(image))
+        return self._head.decode(image, output)
+
+
+@dataclass(frozen=True)
+class _Past:
+    stamp: float
+    course: steadying.Course
+    histories: dict[int, denoising.History]
+    """By eye, for those whose noise was reduced."""
 
 
 class Stream:
-    """One camera's frames, in order. `strength` and `smoothing` may be changed between frames."""
+    """One camera's frames, in order. Its four settings are attributes, and may change between frames."""
 
-    def __init__(self, enhancer: Enhancer, strength: float, smoothing: float) -> None:
+    def __init__(
+        self,
+        enhancer: Enhancer,
+        strength: float,
+        smoothing: float,
+        denoise: float = DEFAULT_DENOISE,
+        mask: Masks = None,
+    ) -> None:
         self._enhancer = enhancer
         self.strength = strength
         self.smoothing = smoothing
+        self.denoise = denoise
+        self.mask = mask
         self.reset()
 
     def reset(self) -> None:
         """Forgets the frames so far. A cut, or a stamp that does not advance, does the same."""
-        self._smoother = Smoother()
+        self._past: _Past | None = None
 
     def __call__(self, frame: Frame, stamp: float) -> Frame:
         """The enhanced frame, taken at `stamp` seconds."""
         return self._enhance([frame], stamp)[0]
 
     def stereo(self, left: Frame, right: Frame, stamp: float) -> tuple[Frame, Frame]:
-        """Both frames through one transform for the whole picture, so that a point has one colour."""
+        """Both frames through one correction, the same along each row, so that a point has one colour."""
         left, right = self._enhance([left, right], stamp)
         return left, right
 
     def _enhance(self, frames: list[Frame], stamp: float) -> list[Frame]:
-        enhancer, strength, smoothing = self._enhancer, self.strength, self.smoothing
-        if not 0 <= strength <= 1:
-            raise ValueError(f"strength must be from 0 to 1, not {strength}")
+        strength, smoothing, denoise = self.strength, self.smoothing, self.denoise
+        for name, value in (("strength", strength), ("denoise", denoise)):
+            if not 0 <= value <= 1:
+                raise ValueError(f"{name} must be from 0 to 1, not {value}")
         if not smoothing >= 0:
             raise ValueError(f"smoothing must be 0 or more seconds, not {smoothing}")
-        views = [as_pixels(frame) for frame in frames]
+        eyes = [as_pixels(frame) for frame in frames]
         if strength == 0:
             return [frame.copy() for frame in frames]
-        painters = [enhancer._painter.prepare(pixels) for pixels in views]
+        masks = self.mask if isinstance(self.mask, tuple) else (self.mask, self.mask)
+        canvases = [self._enhancer._painter.prepare(pixels) for pixels in eyes]
+        views = [
+            look_at(pixels, masked_pixels(mask, pixels)) for pixels, mask in zip(eyes, masks, strict=False)
+        ]
         # Of a mono and a colour camera, the colour one knows more about the water.
-        image = thumbnail(max(views, key=lambda pixels: pixels.shape[2]), enhancer.config)
-        correction = enhancer._correction(image)
+        lead = max(views, key=lambda view: view.pixels.shape[2])
+        past = self._past if self._past and smoothing > 0 and stamp > self._past.stamp else None
+        elapsed = (stamp - past.stamp) / smoothing if past else math.inf
+
+        correction = self._enhancer._correction(lead)
+        course = past.course if past else None
+        correction, course = steadying.steady(correction, lead, course, elapsed)
+        correction = limit.apply(correction, lead.signal)
         if len(frames) > 1:
-            correction = grid.uniform(image, correction)
-        correction = replace(correction, grid=self._smoother(correction.grid, image, stamp, smoothing))
-        correction = correction.scaled(strength)
-        return [paint(correction).reshape(frame.shape) for paint, frame in zip(painters, frames, strict=True)]
+            correction = stereo.along_rows(correction, lead.signal)
+
+        histories = {}
+        deviation = min(math.hypot(view.noise.lightness, view.noise.banding) for view in views)
+        if deviation := deviation * denoise * denoising.need(deviation, correction):
+            for eye, (view, canvas) in enumerate(zip(views, canvases, strict=True)):
+                history = past.histories.get(eye) if past else None
+                histories[eye] = denoising.reduce(canvas, view.cover.masked, deviation, history)
+        self._past = _Past(stamp, course, histories)
+
+        results = []
+        for eye, (frame, view, canvas) in enumerate(zip(frames, views, canvases, strict=True)):
+            result = canvas.paint(correction, histories[eye].plane if eye in histories else None, strength)
+            view.cover.restore(view.pixels, result)
+            results.append(result.reshape(frame.shape))
+        return results

@@ -1,4 +1,4 @@
-"""What a frame may be, and the thumbnail that the network sees of it."""
+"""What a frame may be."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watermamba.config import Config
 from watermamba.errors import FrameError
 
 Frame = NDArray[Any]
@@ -40,18 +39,3 @@ def resize(pixels: Frame, width: int, height: int, method: int) -> Frame:
     if pixels.shape[:2] == (1, 1):  # OpenCV 4.5.4 mistakes a single colour pixel for a scalar
         pixels = pixels.repeat(2, 0)
     return cv2.resize(pixels, (width, height), interpolation=method).reshape(height, width, *pixels.shape[2:])
-
-
-def thumbnail(pixels: Frame, config: Config) -> Floats:
-    """The network's input: (3, size, size) RGB in 0 to 1."""
-    size, (height, width, channels) = config.size, pixels.shape
-    if config.head == "grid":
-        # Averaging would narrow the ranges that it measures. It learnt them from single pixels
-        # of 256 x 256 images, and in a larger frame the nearest cheap match is 2 x 2 pixels.
-        method = cv2.INTER_LINEAR if min(height, width) >= 384 else cv2.INTER_NEAREST_EXACT
-    else:
-        method = cv2.INTER_AREA
-        if min(height, width) > 2 * size:  # averaging every pixel would cost more than painting them
-            pixels = resize(pixels, 2 * size, 2 * size, cv2.INTER_LINEAR)
-    rgb = resize(pixels, size, size, method).transpose(2, 0, 1)[[2, 1, 0] if channels > 1 else [0, 0, 0]]
-    return np.multiply(rgb, 1 / np.iinfo(pixels.dtype).max, dtype=np.float32, order="C")

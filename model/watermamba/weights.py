@@ -22,7 +22,8 @@ from watermamba.files import atomic
 if TYPE_CHECKING:
     from watermamba.net.network import WaterMamba
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds the local head. A file of format 1 is read as it is."""
 SHIPPED = Path(__file__).parent / "pretrained"
 UNNAMED_TERMS = (
     "These weights name no terms, so those of their training data apply: "

@@ -6,8 +6,9 @@ import torch.nn.functional as F
 
 from watermamba import scan
 from watermamba.config import PRESETS, Config
-from watermamba.net.blocks import CCOSS, MSFFN, SCOSS, SOSS, SSM, ChannelScan
-from watermamba.net.network import WaterMamba, shuffle, unshuffle
+from watermamba.net.blocks import CCOSS, MSFFN, SCOSS, SOSS, SSM, ChannelScan, shuffle, unshuffle
+from watermamba.net.network import WaterMamba
+from watermamba.net.painting import apply_grid
 
 CONFIG = Config(state=4)
 
@@ -133,13 +134,15 @@ SMALL = [replace(PRESETS["paper"], size=16), PRESETS["fast"]]
 
 def test_untrained_the_residual_head_changes_nothing():
     image = torch.rand(2, 3, 16, 16)
-    torch.testing.assert_close(WaterMamba(SMALL[0]).enhance(image), image)
+    torch.testing.assert_close(WaterMamba(SMALL[0])(image), image)
 
 
 def test_untrained_the_grid_head_stretches_each_channel():
     full = torch.rand(2, 3, 64, 64)
     faded = full * torch.tensor([0.5, 0.7, 0.8])[:, None, None] + torch.tensor([0, 0.2, 0.1])[:, None, None]
-    torch.testing.assert_close(WaterMamba(SMALL[1]).enhance(faded), full, atol=0.02, rtol=0)
+    torch.testing.assert_close(
+        apply_grid(WaterMamba(Config("grid", 64, 8, (8, 8)))(faded), faded), full, atol=0.02, rtol=0
+    )
 
 
 @pytest.mark.parametrize("config", SMALL)

@@ -8,8 +8,10 @@ from triton.compiler import ASTSource  # noqa: E402
 from watermamba.picture import paint_kernel  # noqa: E402
 from watermamba.scan import gpu_kernels  # noqa: E402
 
-INTEGERS = [*gpu_kernels.SIZES, "height", "width", "cells", "detail_cells"]
-TYPES = dict.fromkeys(INTEGERS, "i32") | {"order": "*i32", "source": "*u8", "target": "*u8"}
+INTEGERS = [*gpu_kernels.SIZES, "height", "width", "cells", "detail_cells", "rows", "columns"]
+FLOATS = ["strength", "of_red", "of_green", "of_blue", "guarded", "within", "over_time", "memory"]
+TYPES = dict.fromkeys(INTEGERS, "i32") | dict.fromkeys(FLOATS, "fp32")
+TYPES |= {"order": "*i32", "source": "*u8", "target": "*u8", "masked": "*u8"}
 KERNELS = {
     "summarise": (gpu_kernels.summarise, {"N": 4, "ADJOINT": False}),
     "summarise-adjoint": (gpu_kernels.summarise, {"N": 4, "ADJOINT": True}),
@@ -17,6 +19,8 @@ KERNELS = {
     "replay": (gpu_kernels.replay, {"N": 4}),
     "differentiate": (gpu_kernels.differentiate, {"N": 16}),
     "paint": (paint_kernel.paint, {"CHANNELS": 3, "PEAK": 255, "BLOCK": 128}),
+    "lighten": (paint_kernel.lighten, {"CHANNELS": 3, "PEAK": 255, "BLOCK": 128}),
+    "clean": (paint_kernel.clean, {"BLOCK": 128}),
 }
 
 

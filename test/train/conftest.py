@@ -14,6 +14,7 @@ TINY = (
     "steps=12",
     "validations=3",
     "validation_share=0.25",
+    "water.share=0",
 )
 
 

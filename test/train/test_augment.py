@@ -3,7 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from watermamba_train.augment import Dice, augment
+from watermamba_train.augment import augment
+from watermamba_train.dice import Dice
 from watermamba_train.recipe import Augment
 
 PAIRS = torch.randint(256, (8, 6, 16, 16), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))

@@ -9,7 +9,8 @@ from watermamba import weights
 from watermamba.config import PRESETS
 from watermamba.errors import WeightsError
 from watermamba.net.network import WaterMamba
-from watermamba_train.augment import Dice, synthesise
+from watermamba_train.augment import synthesise
+from watermamba_train.dice import Dice
 from watermamba_train.distil import Teachers
 from watermamba_train.learner import Learner
 from watermamba_train.loop import train
@@ -34,8 +35,9 @@ def test_teachers_are_averaged_whatever_their_size(teacher, device):
     pairs = torch.randint(256, (4, 6, 20, 20), dtype=torch.uint8, device=device)
     made = synthesise(pairs, 24, Dice(4, torch.Generator(device).manual_seed(0)))
     assert made.min() >= 0 and made.max() <= 1
+    made = 0.3 + made / 4  # Clear of the tones that roll off.
     label = Teachers([teacher(0.1), teacher(0.3)], torch.device(device)).label(made)
-    torch.testing.assert_close(label, (made + 0.2).clamp(max=1))
+    torch.testing.assert_close(label, made + 0.2, atol=1e-3, rtol=0)
 
 
 def test_a_mirrored_input_gets_a_mirrored_label():
@@ -48,7 +50,7 @@ def test_teachers_label_their_share_and_are_recorded_without_a_folder(job, teach
     monkeypatch.setattr(Learner, "step", lambda _, raw, reference, *rest: batches.append((raw, reference)))
     result = train(job(f"distil.teachers=[{teacher(0.1)}]", "distil.share=0.75"))
     for raw, reference in batches:
-        taught = (reference - (raw + 0.1).clamp(max=1)).abs().amax((1, 2, 3)) < 1e-5
+        taught = (reference - raw - 0.1).abs().flatten(1).median(1).values < 1e-3
         assert taught.tolist() == [True, True, True, False]
     training = weights.describe(result).training
     assert (len(batches), training["teachers"]) == (12, [{"steps": 7}])

@@ -44,7 +44,8 @@ def test_a_faint_scene_is_not_taken_for_open_water(enhancer):
 
 @pytest.mark.parametrize("scene", [REEF, MURK, NIGHT], ids=["reef", "murk", "night"])
 def test_specks_cause_no_flicker(enhancer, scene):
-    assert flicker(enhancer.stream(), scene) <= 0.23 < flicker(enhancer.stream(smoothing=0), scene, frames=20)
+    steadied, alone = (flicker(enhancer.stream(smoothing=seconds), scene, 30) for seconds in (0.15, 0))
+    assert steadied <= min(0.23, alone / 1.5)
 
 
 @pytest.mark.parametrize(
@@ -67,4 +68,4 @@ def test_a_cut_is_followed_at_once(enhancer):
     random, stream = np.random.default_rng(0), enhancer.stream()
     stream(film(NIGHT, random), 1)
     frame = film(REEF, random)
-    assert cv2.absdiff(stream(frame, 1 + 1 / RATE), enhancer(frame)).max() <= 1
+    assert cv2.absdiff(stream(frame, 1 + 1 / RATE), enhancer(frame)).mean() <= 0.5

@@ -55,7 +55,7 @@ def one_thread():
 
 def test_a_run_learns_and_records_itself(job, capsys, tmp_path):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-    training = record(train(job("steps=60", "lr=5e-3")))
+    training = record(train(job("steps=60", "lr=5e-3", "weight_decay=0", "loss.red=0")))
     board = events.EventAccumulator(str(tmp_path / "run")).Reload()
     curve = {event.step: event.value for event in board.Scalars("psnr")}
     assert list(curve) == [0, 20, 40, 60]
@@ -113,7 +113,7 @@ def test_bad_pairs_stop_the_run_unless_skipped(job, pairs, capsys):
 
 
 def test_a_run_with_no_finite_step_stops(job, monkeypatch):
-    monkeypatch.setattr(loop, "augment", lambda *_: torch.full((2, 4, 3, 16, 16), torch.nan))
+    monkeypatch.setattr(loop, "make_batch", lambda *_: torch.full((2, 4, 3, 16, 16), torch.nan))
     with pytest.raises(TrainingError, match="not finite"):
         train(job())
 

@@ -1,54 +1,41 @@
 """Augmentation of a whole batch at once, on its device."""
 
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from watermamba.picture.sample import CELLS
+from watermamba_train.dice import Dice, coordinates
 from watermamba_train.recipe import Augment
 
 SYNTHETIC_VIEW = Augment(crop=0.5, crop_share=0.6, flip_x=0.5, flip_y=0.2, transpose=0.2)
 
 
-@dataclass(frozen=True)
-class Dice:
-    """Random numbers for each sample of a batch, as (B, columns, 1, 1) on the generator's device."""
-
-    batch: int
-    generator: torch.Generator
-
-    def uniform(self, columns: int = 1) -> Tensor:
-        """From 0 to 1."""
-        return torch.rand(self.batch, columns, 1, 1, generator=self.generator, device=self.generator.device)
-
-    def signed(self, columns: int = 1) -> Tensor:
-        """From -1 to 1."""
-        return 2 * self.uniform(columns) - 1
-
-    def chance(self, share: float) -> Tensor:
-        return self.uniform() < share
-
-
-def augment(
-    pairs: Tensor, size: int, strength: Augment, dice: Dice, single_pixels: bool = False
+def resample(
+    images: Tensor, size: int, strength: Augment, dice: Dice, single_pixels: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """Turn (B, 6, S, S) uint8 pairs into inputs and references, each (B, 3, size, size) in 0..1.
+    """A view of (B, C, S, S) uint8 images as (B, C, size, size) in 0..1, and its pixels' coordinates.
 
-    `single_pixels` picks pixels rather than blending them, as the grid head's thumbnail does.
+    `single_pixels` picks pixels rather than blending them, as a grid head's thumbnail does.
     """
     # Crop, flips and resizing are one resampling, and the transpose is a swap of its two coordinates.
     extent = 1 - strength.crop * dice.uniform(2) * dice.chance(strength.crop_share)
     centre = (1 - extent) * dice.signed(2)
     if single_pixels:  # Other pixels each time.
-        centre += dice.signed(2) * extent / size
+        centre += dice.signed(2) * extent / CELLS
     flipped = torch.cat([dice.chance(strength.flip_x), dice.chance(strength.flip_y)], dim=1)
-    line = (2 * torch.arange(size, device=pairs.device) + 1) / size - 1
-    plane = torch.stack(torch.meshgrid(line, line, indexing="xy"))
+    plane = coordinates(size, images.device)
     plane = torch.where(dice.chance(strength.transpose), plane.flip(0), plane)
     where = torch.addcmul(centre, torch.where(flipped, -extent, extent), plane).permute(0, 2, 3, 1)
     mode = "nearest" if single_pixels else "bilinear"
-    sampled = F.grid_sample(pairs.float(), where, mode, "border", align_corners=False).div_(255)
+    return F.grid_sample(images.float(), where, mode, "border", align_corners=False).div_(255), plane
+
+
+def augment(
+    pairs: Tensor, size: int, strength: Augment, dice: Dice, single_pixels: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Turn (B, 6, S, S) uint8 pairs into inputs and references, each (B, 3, size, size) in 0..1."""
+    sampled, plane = resample(pairs, size, strength, dice, single_pixels)
     raw, reference = sampled.chunk(2, dim=1)
 
     raw = _tint(raw, strength.gain, strength.veil, dice.chance(strength.colour_share), dice)

@@ -37,7 +37,7 @@ class Dataset:
         validation_list: Path | None = None,
         on_problems: Callable[[list[str]], None],
     ) -> None:
-        pairs, problems = find_pairs(root)
+        pairs, problems = find_pairs(root, unpaired=recipe.water.share == 1)
         known = pairs.keys() | problems.keys()
         held = read_names(validation_list, known) if validation_list else None
         wanted = read_names(train_list, known) if train_list else known

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from watermamba import weights
+from watermamba.heads import HEADS
 from watermamba.net.network import WaterMamba
 
 
@@ -27,7 +28,7 @@ class Teachers:
 
 
 def _answer(net: WaterMamba, image: Tensor) -> Tensor:
-    if net.config.head == "grid":
+    if not HEADS[net.config.head].restores_pixels:
         return net.enhance(image)
     # A residual head takes one size only, so its change is what is resized.
     small = F.interpolate(image, net.config.size, mode="bilinear", antialias=True)

@@ -56,12 +56,12 @@ def noise_gain(enhancer: Enhancer, scene: np.ndarray) -> float:
 
 def lag(enhancer: Enhancer, before: np.ndarray, after: np.ndarray, fade: int = 1) -> float:
     """Mean levels between a stream and its frame enhanced alone, a second after a change of `fade` frames."""
-    random, stream = np.random.default_rng(0), enhancer.stream()
+    random, stream = np.random.default_rng(0), enhancer.stream(denoise=0)
     shares = np.concatenate([np.zeros(3), np.arange(1, fade) / fade, np.ones(RATE + 1)])
     for number, share in enumerate(shares):
         frame = film(before + share * (after - before), random)
         output = stream(frame, number / RATE)
-    return float(cv2.absdiff(output, enhancer(frame)).mean())
+    return float(cv2.absdiff(output, enhancer(frame, denoise=0)).mean())
 
 
 def main(model: str = "fast", *photos: str) -> None:

@@ -23,10 +23,16 @@ def pair_name(file_name: str) -> str:
     return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name
 
 
-def find_pairs(root: Path) -> tuple[dict[str, Pair], dict[str, str]]:
-    """The pairs under `root` by name, and what is wrong with each name that makes no pair."""
+def find_pairs(root: Path, unpaired: bool = False) -> tuple[dict[str, Pair], dict[str, str]]:
+    """The pairs under `root` by name, and what is wrong with each name that makes no pair.
+
+    With `unpaired`, only clear pictures are wanted, and each makes a pair with itself.
+    """
+    if not root.is_dir():
+        raise TrainingError(f"{root} is not a folder.")
     pairs, problems = {}, {}
-    for prefix, folders in _parts(root).items():
+    clear = (couple_in(root) or (root, root))[1] if unpaired else root
+    for prefix, folders in ({"": (clear, clear)} if unpaired else _parts(root)).items():
         raws, references = (images_in(folder, prefix) for folder in folders)
         for name in sorted(raws.keys() | references.keys()):
             raw, reference = raws[name], references[name]
@@ -46,8 +52,6 @@ def find_pairs(root: Path) -> tuple[dict[str, Pair], dict[str, str]]:
 
 def _parts(root: Path) -> dict[str, tuple[Path, Path]]:
     """Each couple of folders, by the prefix of its pairs' names. Only EUVP has more than one."""
-    if not root.is_dir():
-        raise TrainingError(f"{root} is not a folder.")
     inside = _folders(root)
     if couple := couple_in(root):
         return {"": couple}
@@ -59,7 +63,10 @@ def _parts(root: Path) -> dict[str, tuple[Path, Path]]:
     if parts := {f"{name}/": couple for name, path in subsets.items() if (couple := couple_in(path))}:
         return parts
     expected = ", ".join(f"{raw} and {reference}" for raw, reference in LAYOUTS)
-    raise TrainingError(f"{root} must hold one of these couples of folders: {expected}.")
+    raise TrainingError(
+        f"{root} must hold one of these couples of folders: {expected}. "
+        "For a folder of clear pictures with no pairs, use --config open."
+    )
 
 
 def _folders(parent: Path) -> dict[str, Path]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
@@ -21,8 +22,8 @@ class _Enhance(nn.Module):
         super().__init__()
         self.net = net
 
-    def forward(self, image: Tensor) -> Tensor:
-        return self.net.enhance(image)
+    def forward(self, image: Tensor, shown: Tensor) -> Tensor:
+        return self.net.enhance(image, shown)
 
 
 class Learner:
@@ -38,7 +39,7 @@ class Learner:
             on_gpu and recipe.mixed_precision and torch.cuda.get_device_capability(device)[0] >= 8
         )
         self.net = net.to(device, memory_format=self._layout).train().requires_grad_()  # type: ignore[call-overload]
-        self._forward: Callable[[Tensor], Tensor] = _Enhance(net)
+        self._forward: Callable[[Tensor, Tensor], Tensor] = _Enhance(net)
         if distributed:
             self._forward = DistributedDataParallel(self._forward)
         if recipe.compile:
@@ -65,8 +66,11 @@ class Learner:
     def step(self, raw: Tensor, reference: Tensor, lr: float, number: int) -> None:
         """Learn from one batch. If its loss or gradient is not finite, the network stays as it was."""
         before = torch.cat(self._statistics) if self._statistics else None
+        shown, reference = (
+            F.interpolate(x, self._recipe.loss_size, mode="nearest-exact") for x in (raw, reference)
+        )
         with torch.autocast(raw.device.type, torch.bfloat16, enabled=self._bfloat16):
-            output = self._forward(raw.contiguous(memory_format=self._layout))
+            output = self._forward(raw.contiguous(memory_format=self._layout), shown)
         value = loss(output.float(), reference, self._recipe.loss)
         self._optimiser.zero_grad()
         value.backward()

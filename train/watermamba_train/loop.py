@@ -14,7 +14,7 @@ import torch
 from watermamba import weights
 from watermamba.net.network import WaterMamba
 from watermamba_train import recipe as recipes
-from watermamba_train.augment import Dice, augment, synthesise
+from watermamba_train.batch import make_batch
 from watermamba_train.data import Dataset
 from watermamba_train.distil import Teachers
 from watermamba_train.errors import TrainingError
@@ -137,11 +137,7 @@ class _Run:
         number = position.step * process.count + process.rank
         self.generator.manual_seed(int(np.random.SeedSequence([recipe.seed, number]).generate_state(1)[0]))
         pairs = self.data.take(self.data.training_names(number * recipe.batch, recipe.batch))
-        dice, single_pixels = Dice(recipe.batch, self.generator), recipe.network.head == "grid"
-        raw, reference = augment(pairs, recipe.sample_size, recipe.augment, dice, single_pixels)
-        if taught := recipe.taught:
-            made = synthesise(pairs, recipe.sample_size, dice, single_pixels)[:taught]
-            raw[:taught], reference[:taught] = made, self.teachers.label(made)
+        raw, reference = make_batch(pairs, recipe, self.teachers, self.generator)
         torch.backends.cudnn.benchmark = True
         self.learner.step(raw, reference, self._lr(), position.step)
         position.advance(self.total_steps, self._seconds(), self.deadline)
@@ -188,6 +184,7 @@ class _Run:
             "validation": {name: round(value, 4) for name, value in scores.items() if math.isfinite(value)},
             "init": self.settings["init"],
             "teachers": self.settings["teachers"],
+            "terms": self.recipe.terms,
         }
         weights.save(self.learner.average, path, training, half=self.job.half)
 

@@ -12,6 +12,7 @@ import yaml
 
 from watermamba.config import PRESETS, Config
 from watermamba.errors import WaterMambaError
+from watermamba.heads import HEADS
 from watermamba_train.errors import TrainingError
 
 VERSION = 1
@@ -53,6 +54,18 @@ class Augment:
 
 
 @dataclass(frozen=True)
+class Water:
+    """Simulated water, through which the references are filmed. `water.py` has the model."""
+
+    share: float = _within(0.0, 0, 1)  # Of each batch. At 1, the data set needs no inputs.
+    generated: float = _within(0.15, 0, 1)  # The share of scenes that are generated, not photographed.
+    clearest: float = _within(0.4, 0.01, 10)  # The range of the water's optical thickness.
+    thickest: float = _within(3.5, 0.01, 10)
+    contrast: float = _within(0.12, 0, 1)  # The local deviation that fainter parts of a target are lifted to.
+    subjects: float = _within(0.15, 0, 1)  # The share of real pairs that gain a grey subject near the camera.
+
+
+@dataclass(frozen=True)
 class Distil:
     """Learning from trained networks as well as from pairs."""
 
@@ -65,6 +78,7 @@ class Recipe:
     """docs/training.md describes each key."""
 
     network: Config = PRESETS["fast"]
+    terms: str = ""
     steps: int | None = _within(None, 1)
     epochs: int | None = _within(None, 1)
     batch: int = _within(16, 1)
@@ -83,26 +97,41 @@ class Recipe:
     validations: int = _within(20, 1)
     loss: Loss = Loss()
     augment: Augment = Augment()
+    water: Water = Water()
     distil: Distil = Distil()
 
     @property
+    def restores_pixels(self) -> bool:
+        return HEADS[self.network.head].restores_pixels
+
+    @property
     def sample_size(self) -> int:
-        """The side of a training sample."""
-        return self.network.size if self.network.head == "residual" else self.loss.size
+        """The side of a training sample. A grid head needs more pixels than its thumbnail's, to average."""
+        return self.network.size if self.restores_pixels else max(self.loss.size, 2 * self.network.size)
+
+    @property
+    def validation_size(self) -> int:
+        return self.network.size if self.restores_pixels else self.stored_size
+
+    @property
+    def loss_size(self) -> int:
+        return self.network.size if self.restores_pixels else self.loss.size
 
     @property
     def stored_size(self) -> int:
         """The side that pairs are resized to when they are read."""
-        return self.image_size or (self.network.size if self.network.head == "residual" else 256)
+        return self.image_size or (self.network.size if self.restores_pixels else 256)
 
     @property
-    def validation_size(self) -> int:
-        return self.network.size if self.network.head == "residual" else self.stored_size
+    def simulated(self) -> int:
+        """How many samples of a batch are filmed through simulated water."""
+        return round(self.water.share * self.batch)
 
     @property
     def taught(self) -> int:
         """How many samples of a batch the teachers label."""
-        return round(self.distil.share * self.batch) if self.distil.teachers else 0
+        wanted = round(self.distil.share * self.batch) if self.distil.teachers else 0
+        return min(wanted, self.batch - self.simulated)
 
     def total_steps(self, pairs: int, processes: int) -> int:
         return self.steps or math.ceil((self.epochs or 1) * pairs / (self.batch * processes))

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from watermamba.net.network import WaterMamba
 from watermamba_train.data import Dataset
+from watermamba_train.dice import Dice
 from watermamba_train.losses import psnr, ssim
 from watermamba_train.recipe import Recipe
+from watermamba_train.water import film
 
 SAMPLES = 4
 
@@ -39,4 +41,7 @@ def _outputs(
         if recipe.validation_size != recipe.stored_size:
             pairs = F.interpolate(pairs, recipe.validation_size, mode="area").round()
         raw, reference = (pairs / 255).chunk(2, dim=1)
+        if recipe.water.share == 1:  # The same water at every validation.
+            dice = Dice(len(pairs), torch.Generator(pairs.device).manual_seed(start))
+            raw, reference = film(reference, recipe.water, dice)
         yield raw, (net.enhance(raw.contiguous()).clamp(0, 1) * 255).round() / 255, reference

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from watermamba import weights
 from watermamba.backends.cache import compiler_cache
 from watermamba.errors import NEEDS_TORCH
+from watermamba.heads import HEADS
 
 if TYPE_CHECKING:
     from watermamba.config import Config
@@ -61,7 +62,7 @@ def first_unmet(*needs: Need) -> str:
 
 def is_small(config: Config) -> bool:
     """Whether the network's time goes on starting its operators, and not on its scans."""
-    return config.head != "residual"
+    return not HEADS[config.head].restores_pixels
 
 
 def has_driver() -> bool:

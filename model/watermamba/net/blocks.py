@@ -14,6 +14,20 @@ from watermamba.config import Config
 from watermamba.scan import Scan, best_scan
 
 
+def unshuffle(x: Tensor, factor: int) -> Tensor:
+    """(B, H, W, C) to (B, H / factor, W / factor, C x factor x factor)."""
+    _, height, width, channels = x.shape
+    x = x.reshape(-1, factor, width // factor, factor * channels).transpose(1, 2)
+    return x.reshape(-1, height // factor, width // factor, factor * factor * channels)
+
+
+def shuffle(x: Tensor, factor: int) -> Tensor:
+    """The inverse of `unshuffle`."""
+    _, height, width, channels = x.shape
+    x = x.reshape(-1, width, factor, channels // factor).transpose(1, 2)
+    return x.reshape(-1, height * factor, width * factor, channels // factor**2)
+
+
 class Conv(nn.Conv2d):
     """A convolution of (B, H, W, C) that keeps H and W."""
 

@@ -1,101 +1,183 @@
 """Applies a correction to every pixel of a frame in one pass, on the CPU."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
 
-from watermamba.frames import Floats, Frame
-from watermamba.picture.grid import Correction
+from watermamba.frames import Floats, Frame, as_pixels
+from watermamba.picture.correction import BURNING, MOST_LIFT, SHOULDER, TOE, Correction
+from watermamba.picture.denoise_cpu import between, clean, lighten
+from watermamba.picture.denoising import Filter
+from watermamba.picture.redness import ALLOWANCE, PLAIN
+from watermamba.picture.sample import LUMA
 from watermamba.threads import kernel, spread
 
 PIXELS_PER_THREAD = 150_000
 """Waking a thread costs about as much as painting this many pixels."""
-RUN = 32
-"""Where the row has room, a loop is a multiple of this many pixels: a remainder is not vectorised."""
+TILE = 256
+"""A row is painted so many pixels at a time, since the loop vectorises only over tables of a fixed size."""
+TERMS = 14
+"""A pixel's coefficients: four for each channel, and two for local contrast."""
 
 
 @kernel
-def _between(position: int, length: int, cells: int) -> tuple[int, int, np.float32]:
-    """The cells whose centres lie either side of a pixel, and the second one's weight."""
-    place = max((position + 0.5) * cells / length - 0.5, 0.0)
-    return int(place), min(int(place) + 1, cells - 1), np.float32(place - int(place))
+def _expand(cells: Floats, width: int, tiles: Floats) -> None:
+    """Interpolates one row of the grid, (G, TERMS), across the frame, into (tiles, TERMS, TILE)."""
+    f, count = np.float32, len(cells)
+    pace, start = count / width, 0
+    for span in range(count + 1):  # From one cell's centre to the next.
+        end = min(int((span + 0.5) / pace + 0.5), width)
+        left, right = max(span - 1, 0), min(span, count - 1)
+        while start < end:
+            tile, at = start // TILE, start % TILE
+            length, t = min(end - start, TILE - at), f((start + 0.5) * pace + 0.5 - span)
+            for k in range(TERMS):
+                value, rise = cells[left, k], cells[right, k] - cells[left, k]
+                for x in range(length):
+                    tiles[tile, k, np.uint64(at + x)] = value + (t + f(np.int32(x)) * f(pace)) * rise
+            start += length
 
 
 @kernel
-def _ramp(row: Floats, left: int, right: int, channel: int) -> Any:
-    """One output channel's four coefficients at the left cell, and their rise to the right one."""
-    a, b = row[left, channel], row[right, channel]
-    return a[0], a[1], a[2], a[3], b[0] - a[0], b[1] - a[1], b[2] - a[2], b[3] - a[3]
+def _rolled(value: np.float32, peak: np.float32) -> np.float32:
+    """The value itself, or as much of the toe or the shoulder as it reaches."""
+    f = np.float32
+    straight = min(max(value, f(TOE) * peak), f(1 - SHOULDER) * peak)
+    beyond = value - straight
+    return straight + beyond / (f(1) + max(beyond * (f(1 / SHOULDER) / peak), beyond * (f(-1 / TOE) / peak)))
 
 
 @kernel
-def _affine(k: Any, t: np.float32, b: np.float32, g: np.float32, r: np.float32) -> np.float32:
-    return (k[0] + t * k[4]) * b + (k[1] + t * k[5]) * g + (k[2] + t * k[6]) * r + (k[3] + t * k[7])
+def _term(upper: Floats, lower: Floats, weight: np.float32, k: int, x: int) -> np.float32:
+    at = np.uint64(k * TILE + x)
+    return upper[at] + weight * (lower[at] - upper[at])
+
+
+@kernel
+def _affine(upper: Floats, lower: Floats, w: np.float32, k: int, x: int, pixel: Any) -> np.float32:
+    blue, green = _term(upper, lower, w, k, x), _term(upper, lower, w, k + 1, x)
+    red, offset = _term(upper, lower, w, k + 2, x), _term(upper, lower, w, k + 3, x)
+    return blue * pixel[0] + green * pixel[1] + red * pixel[2] + offset
 
 
 @kernel
 def _paint(
-    first: int, stop: int, source: Frame, target: Frame, grid: Floats, detail: Floats | None, layout: Any
+    first: int,
+    stop: int,
+    source: Frame,
+    target: Frame,
+    grid: Floats,
+    detail: Floats | None,
+    plane: Frame | None,
+    settings: Floats,
+    layout: Any,
 ) -> None:
     """Rows are flat. The length of `layout` is the channel count, which Numba thus knows as a constant."""
     f, index = np.float32, np.uint64  # an unsigned index needs no check for wrapping round
-    channels, peak = len(layout), np.iinfo(source.dtype).max
+    channels, peak = len(layout), f(np.iinfo(source.dtype).max)
     colours = 1 if channels == 1 else 3
-    height, width, cells = source.shape[0], source.shape[1] // channels, grid.shape[0]
-    pace = cells / width
-    row = np.empty_like(grid[0])
+    height, width = source.shape[0], source.shape[1] // channels
+    strength, of_red, of_green, of_blue, guarded = (
+        settings[0],
+        settings[1],
+        settings[2],
+        settings[3],
+        settings[4],
+    )
+    tiles = np.empty((2, (width + TILE - 1) // TILE, TERMS, TILE), np.float32)
+    flat, held = tiles.reshape(2, -1, TERMS * TILE), np.full(2, -1)
     extra = np.empty(width * colours, np.float32)
     for y in range(first, stop):
-        above, below, weight = _between(y, height, cells)
-        flat, upper, lower = row.ravel(), grid[above].ravel(), grid[below].ravel()
-        for i in range(flat.size):
-            flat[i] = upper[i] + weight * (lower[i] - upper[i])
         if detail is not None:
-            above, below, weight = _between(y, height, detail.shape[0])
+            above, below, w = between(y, height, detail.shape[0])
             for i in range(extra.size):
-                extra[i] = detail[above, i] + weight * (detail[below, i] - detail[above, i])
-        start = 0
-        for span in range(cells + 1):  # from one cell's centre to the next; a later span repaints any overrun
-            end = min(int((span + 0.5) / pace + 0.5), width)
-            left, right = max(span - 1, 0), min(span, cells - 1)
-            k0 = _ramp(row, left, right, 0)
-            k1, k2 = _ramp(row, left, right, 1 % colours), _ramp(row, left, right, 2 % colours)
-            t0 = f((start + 0.5) * pace + 0.5 - span)
+                extra[i] = detail[above, i] + w * (detail[below, i] - detail[above, i])
+        above, below, w = between(y, height, len(grid))
+        for row in (above, below):
+            if held[row % 2] != row:
+                held[row % 2] = row
+                _expand(grid[row], width, tiles[row % 2])
+        for start in range(0, width, TILE):
+            upper, lower = flat[above % 2, start // TILE], flat[below % 2, start // TILE]
             inputs, outputs = source[y, start * channels :], target[y, start * channels :]
             extras = extra[start * colours :]
-            for x in range(min((end - start + RUN - 1) // RUN * RUN, width - start)):
-                t, at = t0 + f(np.int32(x)) * f(pace), x * channels
+            if plane is not None:
+                cleaned = plane[y, start:]
+            for x in range(min(TILE, width - start)):
+                at = x * channels
                 b, g = f(inputs[index(at)]), f(inputs[index(at + 1 % colours)])
                 r = f(inputs[index(at + 2 % colours)])
-                values = (_affine(k0, t, b, g, r), _affine(k1, t, b, g, r), _affine(k2, t, b, g, r))
+                given = (b, g, r)
+                share = strength * min((peak - min(b, g, r)) * (f(1 / BURNING) / peak), f(1))
+                lightness = LUMA[0] * r + LUMA[1] * g + LUMA[2] * b
+                if plane is not None:
+                    change = f(cleaned[x]) * (peak / f(65535)) - lightness
+                    b, g, r, lightness = b + change, g + change, r + change, lightness + change
+                lift = _term(upper, lower, w, 12, x) * lightness + _term(upper, lower, w, 13, x)
+                lift /= f(1) + abs(lift) * (f(1 / MOST_LIFT) / peak)
+                red = f(ALLOWANCE) * peak + max(
+                    f(PLAIN) * (r - g), of_red * r + of_green * g + of_blue * b, f(0)
+                )
+                pixel = (b, g, r)
+                b = _affine(upper, lower, w, 0, x, pixel)
+                g = _affine(upper, lower, w, 4 * (1 % colours), x, pixel)
+                r = _affine(upper, lower, w, 4 * (2 % colours), x, pixel)
+                if detail is not None:
+                    b, g = b + extras[index(x * colours)], g + extras[index(x * colours + 1 % colours)]
+                    r += extras[index(x * colours + 2 % colours)]
+                r -= guarded * max(r - g - red, f(0))
+                # The highest and lowest channels roll off and the third keeps its place, so the hue stays.
+                low, high = min(b, g, r), max(b, g, r)
+                floor = _rolled(low + lift, peak)
+                slope = (_rolled(high + lift, peak) - floor) / (high - low + f(1e-6) * peak)
+                values = (b, g, r)
                 for c in range(colours):
-                    value = values[c] + f(0.5)
-                    if detail is not None:
-                        value += extras[index(x * colours + c)]
-                    outputs[index(at + c)] = np.int32(min(max(value, f(0)), f(peak)))
+                    value = floor + (values[c] - low) * slope
+                    outputs[index(at + c)] = np.int32(given[c] + share * (value - given[c]) + f(0.5))
                 if channels == 4:
                     outputs[index(at + 3)] = inputs[index(at + 3)]
-            start = end
+
+
+class CpuCanvas:
+    """A `denoising.Canvas` whose planes are NumPy arrays."""
+
+    def __init__(self, pixels: Frame, threads: int) -> None:
+        self.shape = height, width, channels = pixels.shape
+        self._pixels, self._layout = pixels, (0,) * channels
+        self._threads = min(threads, height * width // PIXELS_PER_THREAD)
+
+    def lightness(self, side: int, masked: Frame | None) -> tuple[Frame, Floats]:
+        height, width, _ = self.shape
+        pixels = self._pixels if masked is None else as_pixels(cv2.copyTo(self._pixels, 1 - masked))
+        plane = np.empty((height, width), np.uint16)
+        small = np.empty((height // side, width // side), np.float32)
+        rows = pixels.reshape(height, -1)
+        spread(lighten, -(-height // side), self._threads, rows, plane, small, side, self._layout)
+        return plane, small
+
+    def clean(self, plane: Frame, history: Frame, field: Floats, settings: Filter) -> Frame:
+        target = np.empty_like(plane)
+        spread(
+            clean, len(plane), self._threads, plane, history, field, target, np.array(settings, np.float32)
+        )
+        return target
+
+    def paint(self, correction: Correction, plane: Frame | None, strength: float) -> Frame:
+        height, width, _ = self.shape
+        grid, detail = correction.in_levels(self._pixels)
+        # Detail is stretched across the width here, and down the height in the kernel.
+        wide = None if detail is None else cv2.resize(detail, (width, len(detail))).reshape(len(detail), -1)
+        result = np.empty_like(self._pixels)
+        rows = (self._pixels.reshape(height, -1), result.reshape(height, -1))
+        settings = np.array((strength, *correction.red_guard), np.float32)
+        spread(_paint, height, self._threads, *rows, grid, wide, plane, settings, self._layout)
+        return result
 
 
 class CpuPainter:
     def __init__(self, threads: int) -> None:
         self.threads = threads
 
-    def prepare(self, pixels: Frame) -> Callable[[Correction], Frame]:
-        """The function that gives this (H, W, C) frame corrected."""
-        return partial(self._apply, pixels)
-
-    def _apply(self, pixels: Frame, correction: Correction) -> Frame:
-        height, width, channels = pixels.shape
-        grid, detail = correction.in_levels(pixels)
-        # Detail is stretched across the width here, and down the height in the kernel.
-        wide = None if detail is None else cv2.resize(detail, (width, len(detail))).reshape(len(detail), -1)
-        result = np.empty_like(pixels)
-        rows = (pixels.reshape(height, -1), result.reshape(height, -1))
-        threads = min(self.threads, height * width // PIXELS_PER_THREAD)
-        spread(_paint, height, threads, *rows, grid, wide, (0,) * channels)
-        return result
+    def prepare(self, pixels: Frame) -> CpuCanvas:
+        return CpuCanvas(pixels, self.threads)

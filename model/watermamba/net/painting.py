@@ -1,0 +1,56 @@
+"""The painter in PyTorch: what training differentiates, and the fused kernels' reference."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from watermamba.picture.correction import BURNING, MOST_LIFT, SHOULDER, TOE
+from watermamba.picture.redness import ALLOWANCE, PLAIN
+from watermamba.picture.sample import LUMA
+
+_RED, _GREEN, _BLUE = LUMA.tolist()
+
+
+def lightness(image: Tensor) -> Tensor:
+    """(B, 3, H, W) to (B, 1, H, W)."""
+    return _RED * image[:, :1] + _GREEN * image[:, 1:2] + _BLUE * image[:, 2:3]
+
+
+def stretched_to(planes: Tensor, image: Tensor) -> Tensor:
+    return F.interpolate(planes.contiguous(), image.shape[2:], mode="bilinear")
+
+
+def apply_grid(grid: Tensor, image: Tensor) -> Tensor:
+    """Each pixel through its own transform, interpolated from a (B, 12, G, G) grid."""
+    gains, offsets = stretched_to(grid, image).unflatten(1, (3, 4)).split([3, 1], dim=2)
+    return (gains * image[:, None]).sum(2) + offsets.squeeze(2)
+
+
+def lift(contrast: Tensor, detail: Tensor) -> Tensor:
+    """What local contrast adds to each channel, given the lightness about its local mean."""
+    linear = contrast * detail
+    return linear / (1 + linear.abs() / MOST_LIFT)
+
+
+def keep_grey(painted: Tensor, given: Tensor, guard: Sequence[Tensor | float]) -> Tensor:
+    """Takes false red out of painted pixels. `guard` is what `redness.guard` gives."""
+    (red, green, blue), (new_red, new_green, new_blue) = given.split(1, dim=1), painted.split(1, dim=1)
+    evidence = torch.maximum(PLAIN * (red - green), guard[0] * red + guard[1] * green + guard[2] * blue)
+    excess = (new_red - new_green - ALLOWANCE - evidence.relu()).relu()
+    return torch.cat([new_red - guard[3] * excess, new_green, new_blue], dim=1)
+
+
+def roll_off(painted: Tensor, given: Tensor) -> Tensor:
+    """Brings painted pixels into 0 to 1 without changing their hue. Those that were burnt out stay so."""
+    low, high = painted.amin(1, keepdim=True), painted.amax(1, keepdim=True)
+    floor = _rolled(low)
+    rolled = floor + (painted - low) * ((_rolled(high) - floor) / (high - low + 1e-6))
+    return torch.lerp(given, rolled, ((1 - given.amin(1, keepdim=True)) / BURNING).clamp(max=1))
+
+
+def _rolled(value: Tensor) -> Tensor:
+    straight = value.clamp(TOE, 1 - SHOULDER)
+    beyond = value - straight
+    return straight + beyond / (1 + torch.maximum(beyond / SHOULDER, beyond / -TOE))
