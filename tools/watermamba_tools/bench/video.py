@@ -64,15 +64,15 @@ def _decoded(packets: Sequence[Packet]) -> list[Frame]:
 def picture_row(name: str, enhanced: Sequence[Frame], threads: int) -> Row:
     """JPEG gets the lowest quality that takes at least `JPEG_FACTOR` times the bit rate."""
 
-    def jpegs(quality: int, frames: Sequence[Frame] = enhanced[::10]) -> list[dict[str, Any]]:
-        return [jpeg_fields(frame, quality) for frame in frames]
+    def jpegs(quality: int) -> list[dict[str, Any]]:
+        return [jpeg_fields(frame, quality) for frame in enhanced]
 
     def jpeg_megabits(made: list[dict[str, Any]]) -> float:
         return _megabits([len(each["data"]) for each in made])
 
     allowance = JPEG_FACTOR * BITRATE / 1e6
     quality = 1 + bisect_left(range(1, 100), allowance, key=lambda quality: jpeg_megabits(jpegs(quality)))
-    stills, encoder = jpegs(quality, enhanced), Encoder(BITRATE, threads=threads, name=best_encoder())
+    stills, encoder = jpegs(quality), Encoder(BITRATE, threads=threads, name=best_encoder())
     packets = _encoded(enhanced, encoder)
     psnr, megabits = _psnr(enhanced, _decoded(packets)), _megabits([len(each.data) for each in packets])
     jpeg_psnr = _psnr(enhanced, [to_frame(SimpleNamespace(**each)) for each in stills])
