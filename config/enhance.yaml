@@ -16,6 +16,8 @@
     enabled: true
     strength: 1.0
     smoothing: 0.15
+    denoise: 1.0
+    mask: ""
 
     encoding: ""
     bit_depth: 0

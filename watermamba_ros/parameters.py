@@ -77,9 +77,7 @@ class Parameters:
             settings = self.settings.updated(values)
             overrides = self._overrides_with(parameters)
             for name in values:
-                changed = getattr(settings, name) != getattr(self.settings, name)
-                if changed and self.configured and not RULES[name].live:
-                    raise SettingError(f"{name} can change only while the node is unconfigured")
+                self._check_change(name, getattr(self.settings, name), getattr(settings, name))
         except SettingError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.settings, self.overrides = settings, overrides
@@ -90,7 +88,14 @@ class Parameters:
         for parameter in parameters:
             if parameter.name in self._per_camera and parameter.value is not None:
                 topic, setting = self._per_camera[parameter.name]
-                overrides.setdefault(topic, {})[setting] = RULES[setting].accept(
-                    parameter.name, parameter.value
+                own, value = (
+                    overrides.setdefault(topic, {}),
+                    RULES[setting].accept(parameter.name, parameter.value),
                 )
+                self._check_change(setting, own.get(setting), value)
+                own[setting] = value
         return overrides
+
+    def _check_change(self, setting: str, old: Any, new: Any) -> None:
+        if new != old and self.configured and not RULES[setting].live:
+            raise SettingError(f"{setting} can change only while the node is unconfigured")

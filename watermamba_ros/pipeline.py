@@ -33,7 +33,9 @@ class Pipeline:
         self._model = model
         self._worker, self._decoder = worker, decoder
         self._parameters = parameters
-        self._feed = Feed(list(self.cameras), None, parameters.settings, self._lose)
+        self._feed = Feed(
+            list(self.cameras), None, parameters.settings, self._lose, overrides=parameters.overrides
+        )
         self._intake = threading.Lock()  # Over the feed's steps before `enhance`.
         self._packets: Backlog[tuple[str, Any, float]] = Backlog()
 
@@ -139,14 +141,10 @@ class Pipeline:
             self._parameters.warn_once(unused_settings.for_frame(capture, own, self._feed.depth.bits))
 
     def _enhance(self, moment: Moment) -> bool:
-        """Whether there are frames to send, which are the raw ones if inference failed."""
+        """Whether there are frames to send, which are the raw ones if enhancing failed."""
         try:
             return bool(self._model.enhance(self._feed, moment))
-        except FrameError as error:
-            for topic in self.cameras:
-                self._lose(topic, error)
-            return False
-        except InferenceError as error:
+        except (InferenceError, FrameError) as error:  # The second, if the mask does not fit.
             for camera in self.cameras.values():
                 camera.health.failed(time.monotonic(), str(error))
             return True

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from watermamba.backends import BACKENDS
-from watermamba.config import DEFAULT_SMOOTHING
+from watermamba.config import DEFAULT_DENOISE, DEFAULT_SMOOTHING
 from watermamba_ros.feed.images import ENCODINGS
 from watermamba_ros.feed.topics import DEFAULT_CAMERAS, camera_groups, topic_list
 from watermamba_ros.process import SettingError
@@ -86,6 +86,15 @@ class Settings:
         "Seconds over which the colour correction is smoothed; 0 for none.",
         live=True,
         limits=(0.0, 60.0),
+    )
+    denoise: float = _setting(
+        float(DEFAULT_DENOISE),
+        "From 0, no noise reduction, to 1, as much as the picture needs.",
+        live=True,
+        limits=(0.0, 1.0),
+    )
+    mask: str = _setting(
+        "", "A picture file that is white where the picture is. The rest passes through.", per_camera=True
     )
     encoding: str = _setting(
         "",

@@ -21,7 +21,7 @@ class Echo:
     def __init__(self, *args, **options):
         pass
 
-    def stream(self):
+    def stream(self, mask):
         return self
 
     def __call__(self, frame, stamp):

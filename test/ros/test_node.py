@@ -3,6 +3,7 @@
 import re
 import time
 
+import cv2
 import numpy as np
 import pytest
 
@@ -15,7 +16,7 @@ from ros_rig import ERROR, OK, WARN
 from sensor_msgs.msg import CompressedImage, Image
 from waiting import until
 
-from watermamba import Enhancer
+from watermamba import Enhancer, weights
 from watermamba_ros.feed.images import stamp_seconds, to_frame
 from watermamba_ros.settings import RULES
 from watermamba_tools.live import peers
@@ -37,7 +38,7 @@ CAMERAS = [
     "lossy",
     "latched",
 ]
-CAMERAS += ["reborn", "gentle"]
+CAMERAS += ["reborn", "gentle", "masked"]
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +50,12 @@ def rig(ros, tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def node(rig):
     file = rig.folder / "parameters.yaml"
+    cv2.imwrite(str(rig.folder / "mask.png"), np.tile(np.uint8([0] * 8 + [255] * 24), (24, 1)))
     file.write_text(
         "/**:\n  ros__parameters:\n    overrides:\n"
         f"      {rig.topic('deep/image_raw')}: {{encoding: mono16}}\n"
         "      deep/image_raw: {bit_depth: 14, jpeg_quality: 9}\n"
+        f"      masked/image_raw: {{mask: {rig.folder / 'mask.png'}}}\n"
         "      nowhere/image_raw: {strength: 0.5}\n"
         "    strenght: 0.5\n"
     )
@@ -214,6 +217,31 @@ def test_one_camera_may_have_its_own_strength_which_changes_live(rig, node, main
     assert node.set(name, 0.5) == ""
     assert distance(show(gentle, FRAME), (show(main, FRAME).astype(float) + BGR) / 2) < 1.5
     assert "from 0.0 to 1.0" in node.set(name, 2.0)
+
+
+def test_one_camera_may_have_a_mask_and_one_that_does_not_fit_blinds_nobody(rig, node):
+    masked, square = connected(rig, "masked"), scene(48, 48)
+    frame = show(masked, FRAME)
+    assert np.array_equal(frame[:, :16], BGR[:, :16])
+    assert distance(frame[:, 16:], BGR[:, 16:]) > 3
+    assert "unconfigured" in node.set(f"overrides.{rig.topic('masked/image_raw')}.mask", "other.png")
+    assert np.array_equal(show(masked, image(square)), square)
+    assert rig.status("masked/image_raw", "the mask").level == ERROR
+
+
+def test_denoise_changes_live(main, setting, enhancer):
+    noisy = scene(256, 192) // 2 + np.random.default_rng(0).integers(0, 12, (192, 256, 3), np.uint8)
+    quiet = show(main, image(noisy))
+    setting("denoise", 0)
+    assert (
+        distance(show(main, image(noisy)), enhancer(noisy, denoise=0))
+        < 0.1
+        < distance(quiet, enhancer(noisy, denoise=0))
+    )
+
+
+def test_the_log_says_who_may_use_the_weights(node):
+    assert weights.describe(weights.locate("fast")).terms in node.log
 
 
 def test_broken_frames_are_counted_and_each_cause_logged_once(rig, node):

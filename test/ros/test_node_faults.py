@@ -141,6 +141,7 @@ def test_a_lifecycle_manager_drives_it_and_sigterm_stops_it_in_mid_build(rig):
     ("parameters", "message"),
     [
         ({"model": "/nowhere/reef.safetensors"}, "/nowhere/reef.safetensors"),
+        ({"mask": "/nowhere/gripper.png"}, "/nowhere/gripper.png"),
         ({"backend": "cuda"}, "backend must be one of"),
         ({"strength": 7.0}, "strength"),
         ({"cameras": "a/image_raw,a/image_raw/compressed"}, "a/image_enhanced would be used twice"),

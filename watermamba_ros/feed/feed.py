@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from watermamba.picture.mask import read_mask
 
 from watermamba import Enhancer
 from watermamba.errors import FrameError
@@ -42,18 +43,21 @@ class Feed:
         self.cameras = tuple(cameras)
         self.settings = settings
         self.overrides = overrides or {}
-        """This and `settings` may be replaced between frames."""
+        """This and `settings` may be replaced between frames. The masks are read only now."""
         self.timeline = Timeline()
         self.depth = BitDepth()  # One for a pair, whose two pictures must stay equally bright.
         self.decoders: dict[str, Decoder] = {}
         """Of the cameras that send video."""
         self._on_loss = on_loss
         self._pairing = Pairing(self._lose_unpaired, patience)
+        paths = [self.settings_for(camera).mask for camera in self.cameras]
+        masks = tuple(read_mask(path) if path else None for path in paths)
+        self._mask: Any = masks if len(masks) == 2 else masks[0]
         self.use(enhancer)
 
     def use(self, enhancer: Enhancer | None) -> None:
         """Starts afresh with this enhancer. With none, frames pass through."""
-        self._stream = enhancer.stream() if enhancer else None
+        self._stream = enhancer.stream(mask=self._mask) if enhancer else None
 
     def settings_for(self, camera: str) -> Settings:
         """With the camera's overrides. What a pair must share is the left's, or else the right's."""
@@ -116,6 +120,7 @@ class Feed:
         settings, stream = self.settings_for(self.cameras[0]), self._stream
         if stream and settings.enabled and settings.strength:
             stream.strength, stream.smoothing = settings.strength, settings.smoothing
+            stream.denoise = settings.denoise
             first, last = moment[0], moment[-1]
             if first is last:
                 first.enhanced = stream(first.frame, first.time)

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from camera_messages import distance, image, scene, stamped
@@ -81,3 +82,11 @@ def test_a_pair_has_one_strength(enhancer, overrides):
     feed("l", stamped(image(BGR), 1), 1)
     pair = [capture.enhanced for capture in feed("r", stamped(image(BGR), 1), 1)]
     assert np.array_equal(pair, enhancer.stream(0.5).stereo(BGR, BGR, 1))
+
+
+def test_each_camera_of_a_pair_has_its_own_mask(enhancer, tmp_path):
+    cv2.imwrite(path := str(tmp_path / "mask.png"), np.tile(np.uint8([0, 255, 255, 255]), (3, 1)))
+    feed = Feed(["l", "r"], enhancer, Settings(), no_loss, overrides={"r": {"mask": path}})
+    feed("l", stamped(image(BGR), 1), 1)
+    pair = feed("r", stamped(image(BGR), 1), 1)
+    assert [np.array_equal(each.enhanced[:, :16], BGR[:, :16]) for each in pair] == [False, True]
