@@ -186,6 +186,7 @@ def test_a_killed_camera_may_return_as_another_type_while_dds_still_lists_it(rig
     killed = NodeProcess(["-c", KILLED_CAMERA, topic], rig.folder / "killed.log")
     rig.callback(killed.stop)
     rig.status("reborn/image_raw", lambda status: status.values["input"] == "Image, reliable")
+    until(lambda: ros.node.count_publishers(topic))
     killed.process.kill()
     rig.camera("reborn/image_raw", CompressedImage).connect(viewer, compressed(BGR, "jpeg"))
     assert ros.node.count_publishers(topic) == 2

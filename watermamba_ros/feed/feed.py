@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from watermamba.picture.mask import read_mask
 
 from watermamba import Enhancer
 from watermamba.errors import FrameError
+from watermamba.picture.mask import read_mask
 from watermamba_ros.feed.bit_depth import BitDepth, stretch
 from watermamba_ros.feed.capture import Capture, Moment, UnpairedError
 from watermamba_ros.feed.images import stamp_seconds, to_frame
