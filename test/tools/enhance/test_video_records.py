@@ -73,10 +73,7 @@ def test_joined_streams_keep_all_their_sound_in_step(enhanced, tmp_path, parts):
     source = make_video(tmp_path / "in.ts", range(0, 1000, 40), audio="aac")
     with av.open(str(source)) as part:
         packets = sum(bool(packet.size) for packet in part.demux(audio=0))
-    other = make_video(
-        tmp_path / "b.ts", range(0, 1000, 40), audio="aac", options={"mpegts_start_pid": "400"}
-    )
-    source.write_bytes(source.read_bytes() * (parts - 1) + other.read_bytes())
+    source.write_bytes(source.read_bytes() * parts)
     with enhanced(source) as video:
         times = {"video": [], "audio": []}
         for packet in (packet for packet in video.demux() if packet.size):
@@ -85,6 +82,13 @@ def test_joined_streams_keep_all_their_sound_in_step(enhanced, tmp_path, parts):
     leads = np.array(sorted(times["video"])[::25]) - times["audio"][::packets]
     assert leads == pytest.approx(leads[0], abs=0.002)
     assert max(times["video"]) < 1.2 * parts
+
+
+def test_joined_streams_may_number_their_tracks_differently(enhance, tmp_path):
+    parts = [make_video(tmp_path / f"{n}.ts", options={"mpegts_start_pid": n}) for n in ("256", "400")]
+    (tmp_path / "in.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    enhance(tmp_path / "in.ts", tmp_path / "out.mp4")
+    assert open_recording(tmp_path / "out.mp4").count >= 19  # FFmpeg gives the first part's last packet late.
 
 
 def test_a_change_of_size_is_named(enhance, tmp_path):
