@@ -7,7 +7,9 @@ from watermamba_train.recipe import built_in, load
 
 def test_every_built_in_recipe_loads_its_preset():
     networks = {name: load(name).network for name in built_in()}
-    assert networks == {"fast": PRESETS["fast"], "paper": PRESETS["paper"], "paper_gpu": PRESETS["paper"]}
+    assert {"fast", "paper", "paper_gpu"} <= set(networks)
+    for name, network in networks.items():
+        assert network == PRESETS["paper" if name.startswith("paper") else "fast"]
 
 
 def test_paper_is_section_4_1():
@@ -30,14 +32,20 @@ def test_overrides_reach_every_section():
         ("augment.flips=1", "Unknown key augment.flips"),
         ("lr.x=1", "not a section"),
         ("lr", "key=value"),
-        ("lr=fast", "lr must be a number"),
-        ("lr=.nan", "lr must be a number"),
-        ("batch=true", "whole number"),
-        ("batch=0", "at least 1"),
-        ("augment.flip_x=2", "from 0 to 1"),
+        ("lr=fast", "lr should be a valid number, not 'fast'"),
+        ("lr=.nan", "lr should be a finite number"),
+        ("batch=true", "batch should be a valid integer"),
+        ("augment.flip_x=true", "augment.flip_x: a number is needed"),
+        ("augment.flip_x=.nan", "augment.flip_x should be"),
+        ("augment.gain=3", "augment.gain should be less than or equal to 2"),
+        ("augment.gain=-1", "augment.gain should be greater than or equal to 0"),
+        ("network.depth=3", "Unknown key network.depth. The keys there are: head, size"),
+        ("network=3", "network must hold"),
+        ("batch=0", "batch should be greater than or equal to 1"),
+        ("augment.flip_x=2", "augment.flip_x should be less than or equal to 1"),
         ("loss=3", "key: value"),
         ("network.preset=big", "one of"),
-        ("network.head=both", "one of"),
+        ("network.head=both", "network.head should be 'residual'"),
         ("network.size=100", "multiple of"),
         ("network.widths=8", "a list"),
         ("steps=null", "either steps or epochs"),
@@ -53,6 +61,7 @@ def test_a_bad_setting_is_named(override, message):
     ("text", "message"),
     [
         ("steps: 1\nstep: 2", "Unknown key step"),
+        ("steps: 1\n3: 2", "Unknown key 3"),
         ("steps: 1\nsteps: 2", "given twice"),
         ("steps: 1\nepochs: 2", "either steps or epochs"),
         ("version: 2\nsteps: 1", "version 2"),

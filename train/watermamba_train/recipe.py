@@ -1,17 +1,17 @@
 """Recipes: every setting of a run, read from YAML and checked."""
 
-import contextlib
 import dataclasses
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any
 
 import yaml
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from watermamba.config import PRESETS, Config
-from watermamba.errors import WaterMambaError
 from watermamba.heads import HEADS
 from watermamba_train.errors import TrainingError
 
@@ -20,49 +20,61 @@ MIN_SIZE = 16  # SSIM's window must fit.
 MAX_SIZE = 4096
 
 
-def _within(default: float | None, low: float, high: float = math.inf) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):  # pydantic would take true for 1.
+        raise ValueError(f"a number is needed, not {str(value).lower()}")
+    return value
+
+
+Number = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+Share = Annotated[Number, Field(le=1)]
+Part = Annotated[Number, Field(le=0.9)]
+Decay = Annotated[Number, Field(le=0.99999)]
+Thickness = Annotated[Number, Field(ge=0.01, le=10)]
+Seed = Annotated[int, Field(ge=0, strict=True)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+Size = Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE, strict=True)]
 
 
 @dataclass(frozen=True)
 class Loss:
     """The weight of each term."""
 
-    l1: float = _within(0.0, 0)
-    log_mse: float = _within(0.05, 0)
-    ssim: float = _within(0.3, 0)
+    l1: Number = 0.0
+    log_mse: Number = 0.05
+    ssim: Number = 0.3
     clamp: bool = False  # SSIM sees the output as it would be shown, cut to 0..1.
-    red: float = _within(0.0, 0)  # Of red that the reference lacks.
-    size: int = _within(128, MIN_SIZE, MAX_SIZE)  # Grid head only: a residual head has its own size.
+    red: Number = 0.0  # Of red that the reference lacks.
+    size: Size = 128  # Grid head only: a residual head has its own size.
 
 
 @dataclass(frozen=True)
 class Augment:
     """The strength of each augmentation. Zero turns it off."""
 
-    crop: float = _within(0.0, 0, 0.9)  # The most that a crop takes off a side.
-    crop_share: float = _within(1.0, 0, 1)
-    flip_x: float = _within(0.0, 0, 1)
-    flip_y: float = _within(0.0, 0, 1)
-    transpose: float = _within(0.0, 0, 1)
-    gain: float = _within(0.0, 0, 2)  # Each input channel is scaled by up to exp(+-gain).
-    veil: float = _within(0.0, 0, 1)  # The most of a flat colour that is mixed into each input channel.
-    colour_share: float = _within(1.0, 0, 1)  # The share of samples that get gain and veil.
-    lost_channel: float = _within(0.0, 0, 1)  # The share of inputs whose red or blue is all but lost.
-    shade: float = _within(0.0, 0, 1)  # The share of pairs that are dark outside an ellipse.
-    identity: float = _within(0.0, 0, 1)  # The share of samples whose input is the reference itself.
+    crop: Part = 0.0  # The most that a crop takes off a side.
+    crop_share: Share = 1.0
+    flip_x: Share = 0.0
+    flip_y: Share = 0.0
+    transpose: Share = 0.0
+    gain: Annotated[Number, Field(le=2)] = 0.0  # Each input channel is scaled by up to exp(+-gain).
+    veil: Share = 0.0  # The most of a flat colour that is mixed into each input channel.
+    colour_share: Share = 1.0  # The share of samples that get gain and veil.
+    lost_channel: Share = 0.0  # The share of inputs whose red or blue is all but lost.
+    shade: Share = 0.0  # The share of pairs that are dark outside an ellipse.
+    identity: Share = 0.0  # The share of samples whose input is the reference itself.
 
 
 @dataclass(frozen=True)
 class Water:
     """Simulated water, through which the references are filmed. `water.py` has the model."""
 
-    share: float = _within(0.0, 0, 1)  # Of each batch. At 1, the data set needs no inputs.
-    generated: float = _within(0.15, 0, 1)  # The share of scenes that are generated, not photographed.
-    clearest: float = _within(0.4, 0.01, 10)  # The range of the water's optical thickness.
-    thickest: float = _within(3.5, 0.01, 10)
-    contrast: float = _within(0.12, 0, 1)  # The local deviation that fainter parts of a target are lifted to.
-    subjects: float = _within(0.15, 0, 1)  # The share of real pairs that gain a grey subject near the camera.
+    share: Share = 0.0  # Of each batch. At 1, the data set needs no inputs.
+    generated: Share = 0.15  # The share of scenes that are generated, not photographed.
+    clearest: Thickness = 0.4  # The range of the water's optical thickness.
+    thickest: Thickness = 3.5
+    contrast: Share = 0.12  # The local deviation that fainter parts of a target are lifted to.
+    subjects: Share = 0.15  # The share of real pairs that gain a grey subject near the camera.
 
 
 @dataclass(frozen=True)
@@ -70,31 +82,33 @@ class Distil:
     """Learning from trained networks as well as from pairs."""
 
     teachers: tuple[str, ...] = ()  # Presets' names or weights files. None turns it off.
-    share: float = _within(0.5, 0, 1)  # The share of each batch that they label.
+    share: Share = 0.5  # The share of each batch that they label.
 
 
 @dataclass(frozen=True)
 class Recipe:
     """docs/training.md describes each key."""
 
+    __pydantic_config__ = ConfigDict(extra="forbid")  # The sections take it from here.
+
     network: Config = PRESETS["fast"]
     terms: str = ""
-    steps: int | None = _within(None, 1)
-    epochs: int | None = _within(None, 1)
-    batch: int = _within(16, 1)
-    lr: float = _within(2e-3, 0)
-    warmup: float = _within(0.05, 0, 0.9)
-    beta2: float = _within(0.999, 0, 0.99999)
-    weight_decay: float = _within(0.01, 0)
-    clip: float = _within(1.0, 0)
-    average: float = _within(0.995, 0, 0.99999)
+    steps: Count | None = None
+    epochs: Count | None = None
+    batch: Count = 16
+    lr: Number = 2e-3
+    warmup: Part = 0.05
+    beta2: Decay = 0.999
+    weight_decay: Number = 0.01
+    clip: Number = 1.0
+    average: Decay = 0.995
     mixed_precision: bool = True
     compile: bool = False
-    seed: int = _within(0, 0)
-    image_size: int | None = _within(None, MIN_SIZE, MAX_SIZE)
-    validation_share: float = _within(0.1, 0, 0.9)
-    split_seed: int = _within(0, 0)
-    validations: int = _within(20, 1)
+    seed: Seed = 0
+    image_size: Size | None = None
+    validation_share: Part = 0.1
+    split_seed: Seed = 0
+    validations: Count = 20
     loss: Loss = Loss()
     augment: Augment = Augment()
     water: Water = Water()
@@ -161,14 +175,16 @@ def load(source: str | Path, overrides: Sequence[str] = (), network: Config | No
 
     if network and values["network"]:
         raise TrainingError("With --init the network comes from the weights file: leave out --set network.*")
-    if not network:
-        section = values.get("network")
-        preset = section.pop("preset", "fast") if isinstance(section, dict) else "fast"
+    if isinstance(section := values.get("network", {}), dict):
+        preset = section.pop("preset", "fast")
         if str(preset) not in PRESETS:
             raise TrainingError(f"network.preset must be one of {', '.join(PRESETS)}, not {preset!r}.")
-        network = PRESETS[preset]
+        values["network"] = dataclasses.asdict(network or PRESETS[preset]) | section
 
-    recipe: Recipe = _replace(Recipe(network), values, "")
+    try:
+        recipe = TypeAdapter(Recipe).validate_python(values)
+    except ValidationError as error:
+        raise TrainingError("\n".join(map(_explain, error.errors()))) from error
     if (recipe.steps is None) == (recipe.epochs is None):
         raise TrainingError(f"{path} must give either steps or epochs.")
     if not (recipe.loss.l1 or recipe.loss.log_mse or recipe.loss.ssim):
@@ -211,46 +227,18 @@ def _override(values: dict[str, Any], override: str) -> None:
     values[name] = _parse(text, f"--set {override}")
 
 
-def _replace(base: Any, values: Any, prefix: str) -> Any:
-    """A copy of the dataclass `base` with `values` checked and filled in."""
-    if not isinstance(values, dict):
-        raise TrainingError(f"{prefix.rstrip('.')} must hold `key: value` lines, not {values!r}.")
-    fields = {item.name: item for item in dataclasses.fields(base)}
-    hints = get_type_hints(type(base))
-    changes = {}
-    for name, value in values.items():
-        key = f"{prefix}{name}"
-        if name not in fields:
-            raise TrainingError(f"Unknown key {key}. The keys there are: {', '.join(fields)}.")
-        if dataclasses.is_dataclass(hints[name]):
-            changes[name] = _replace(getattr(base, name), value, f"{key}.")
-            continue
-        changes[name] = value = _convert(value, hints[name], key)
-        low, high = fields[name].metadata.get("range", (None, None))
-        if low is not None and value is not None and not low <= value <= high:
-            limits = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-            raise TrainingError(f"{key} must be {limits}, not {value}.")
-    try:
-        return dataclasses.replace(base, **changes)
-    except (ValueError, WaterMambaError) as error:
-        raise TrainingError(f"{prefix.rstrip('.')}: {error}") from error
-
-
-def _convert(value: Any, hint: Any, key: str) -> Any:
-    options = get_args(hint)
-    if type(None) in options:
-        return None if value is None else _convert(value, options[0], key)
-    if get_origin(hint) is Literal:
-        if value in options:
-            return value
-        raise TrainingError(f"{key} must be one of {', '.join(options)}, not {value!r}.")
-    if get_origin(hint) is tuple and isinstance(value, list):
-        return tuple(_convert(item, options[0], key) for item in value)
-    if hint is float and type(value) in (int, float, str):  # YAML 1.1 reads 1e-4 as text.
-        with contextlib.suppress(ValueError):
-            if math.isfinite(float(value)):
-                return float(value)
-    elif type(value) is hint:
-        return value
-    kinds = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-    raise TrainingError(f"{key} must be {kinds.get(hint, 'a list')}, not {value!r}.")
+def _explain(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's findings, as a sentence that names the key."""
+    key, given = ".".join(map(str, problem["loc"])), problem["input"]
+    match problem["type"]:
+        case "unexpected_keyword_argument" | "invalid_key":
+            section = reduce(getattr, problem["loc"][:-1], Recipe())
+            known = ", ".join(item.name for item in dataclasses.fields(section))
+            return f"Unknown key {key}. The keys there are: {known}."
+        case "dataclass_type":
+            return f"{key} must hold `key: value` lines, not {given!r}."
+        case "tuple_type":
+            return f"{key} must be a list, not {given!r}."
+        case "value_error":
+            return f"{key}: {problem['ctx']['error']}."
+    return f"{key} {problem['msg'].removeprefix('Input ').partition(', unable')[0]}, not {given!r}."
