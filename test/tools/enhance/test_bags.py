@@ -26,6 +26,7 @@ from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 from rosbags.rosbag2 import Reader
 
+from watermamba_ros.feed.bit_depth import stretch
 from watermamba_ros.feed.images import jpeg_fields, stamp_seconds, to_8bit, to_frame
 from watermamba_tools.media import open_recording
 from watermamba_tools.media.bags.mcap_storage import McapStorage
@@ -220,7 +221,7 @@ def test_the_nodes_settings_apply(enhance, enhancer, tmp_path):
     assert "--bit-depth" not in enhance(source, tmp_path / "out", *options).text
     stream = enhancer.stream(0.5, 2)
     expected = [
-        to_8bit(stream(to_frame(each, "bayer_rggb16", 12), stamp_seconds(each)))
+        to_8bit(stream(stretch(to_frame(each, "bayer_rggb16"), 12), stamp_seconds(each)))
         for _, each in images(source, "/image_raw")
     ]
     assert np.array_equal(frames(tmp_path / "out", "/image_enhanced"), expected)

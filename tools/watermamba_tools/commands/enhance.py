@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from watermamba.config import DEFAULT_SMOOTHING
+from watermamba.config import DEFAULT_DENOISE, DEFAULT_SMOOTHING
 from watermamba_tools.commands import options
 from watermamba_tools.messages import printable, say, tell
 
@@ -22,6 +22,8 @@ def command(
     force: options.Force = False,
     strength: options.Strength = 1.0,
     smoothing: options.Smoothing = DEFAULT_SMOOTHING,
+    denoise: options.Denoise = DEFAULT_DENOISE,
+    mask: options.Mask = None,
     quality: Annotated[
         int, typer.Option(min=1, max=100, help="Of JPEG, WebP and AVIF, in photos and in bags.")
     ] = 95,
@@ -49,6 +51,8 @@ def command(
             "stereo_tolerance": stereo_tolerance,
             "strength": strength,
             "smoothing": smoothing,
+            "denoise": denoise,
+            "mask": str(mask or ""),
             "jpeg_quality": quality,
             "threads": threads,
         }

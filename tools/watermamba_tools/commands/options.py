@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +16,16 @@ Threads = Annotated[int, typer.Option(min=0, help="CPU threads to use; 0 is one 
 Strength = Annotated[float, typer.Option(help="From 0, no change, to 1.")]
 Smoothing = Annotated[
     float, typer.Option(help="Seconds over which a video's or a bag's colours are smoothed; 0 for none.")
+]
+Denoise = Annotated[float, typer.Option(help="Noise reduction in murk, from 0, none, to 1.")]
+Mask = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        exists=True,
+        dir_okay=False,
+        help="A picture that is white where the scene is. The rest passes through and steers nothing.",
+    ),
 ]
 BitDepths = Annotated[
     list[str] | None,

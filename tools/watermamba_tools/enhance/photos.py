@@ -24,6 +24,7 @@ class PhotoJob:
         self._photos, self._settings, self.count = photos, settings, len(photos.files)
         self._videos: dict[Path, Video] = {}
         self._names: dict[Path, Path] = {}  # Each input's name in the output.
+        self._masks = [Path(settings.mask)] if settings.mask else []  # An input too.
         self._output = self._plan(output, force)
 
     def _plan(self, output: Path, force: bool) -> Output:
@@ -32,7 +33,7 @@ class PhotoJob:
         if not named_format(path):
             raise MediaError(f"{output} must end like a photo, as in .jpg or .png, or be an existing folder")
         self._names = {source: path}
-        return Output(path, [source], force)
+        return Output(path, [source, *self._masks], force)
 
     def why_unused(self, option: str) -> str:
         if option == "quality" and not LOSSY & set(map(named_format, self._names.values())):
@@ -79,7 +80,7 @@ class FolderJob(PhotoJob):
         for file, name in wanted.items():
             shared = name != file and uses[str(name).lower()] > 1  # As for a.mov beside a.mp4.
             self._names[file] = (Path(f"{file}{name.suffix}") if shared else name).relative_to(photos.root)
-        return Output(output, [*photos.files, *photos.others], force, self._names.values())
+        return Output(output, [*photos.files, *photos.others, *self._masks], force, self._names.values())
 
     def _video(self, file: Path) -> Video | None:
         try:

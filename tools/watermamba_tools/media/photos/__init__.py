@@ -3,16 +3,19 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from watermamba import Enhancer
+from watermamba.errors import WaterMambaError
 from watermamba.files import resolved
 from watermamba.frames import Frame
+from watermamba.picture.mask import masked_pixels, read_mask
 from watermamba_ros.settings import Settings
 from watermamba_tools.media.photos.formats import conversion_advice, holds_photo, named_format
 from watermamba_tools.media.photos.photo import Photo
 from watermamba_tools.media.photos.reading import read_photo
-from watermamba_tools.media.recording import MediaError, Recording, Shot, cause, depth_note
+from watermamba_tools.media.recording import MediaError, Recording, Shot, cause, depth_note, errors_named
 
 
 def visible_files(folder: Path, on_skip: Callable[[OSError | Path], None] = lambda _: None) -> Iterator[Path]:
@@ -36,7 +39,23 @@ def visible_files(folder: Path, on_skip: Callable[[OSError | Path], None] = lamb
 
 
 def enhance_photo(photo: Photo, enhancer: Enhancer, settings: Settings) -> Photo:
-    return photo.with_frame(enhancer(photo.frame, settings.strength))
+    mask = picture_mask(photo, settings)
+    return photo.with_frame(enhancer(photo.frame, settings.strength, denoise=settings.denoise, mask=mask))
+
+
+def picture_mask(photo: Photo, settings: Settings) -> Frame | None:
+    """Non-zero where both the photo's own marks and the user's mask say that there is picture."""
+    own = photo.mask
+    given = _read_mask(settings.mask, Path(settings.mask).stat().st_mtime_ns) if settings.mask else None
+    if own is None or given is None:
+        return given if own is None else own
+    hidden = masked_pixels(given, photo.colours)
+    return own if hidden is None else own & (hidden == 0)
+
+
+@lru_cache(maxsize=1)
+def _read_mask(path: str, _modified: int) -> Frame:
+    return read_mask(path)
 
 
 class Photos(Recording):
@@ -99,11 +118,13 @@ class Photos(Recording):
         for file in self.files:
             try:
                 photo = self.read(file)
+                with errors_named(file, WaterMambaError):
+                    result = enhance_photo(photo, enhancer, settings) if enhancer else photo
             except MediaError as error:
                 self.report(str(error))
             else:
                 shot = Shot("", file.relative_to(self.root).as_posix(), 0.0, photo.frame)
-                yield shot, (enhance_photo(photo, enhancer, settings) if enhancer else photo).frame
+                yield shot, result.frame
 
 
 def _is_deep(file: Path) -> bool:
