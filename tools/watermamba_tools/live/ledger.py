@@ -20,9 +20,9 @@ class Ledger:
         if stamp in self.sent:
             self.arrived.setdefault(stamp, now)
 
-    def delays_ms(self, since: float = -math.inf, until: float = math.inf) -> list[float]:
-        """Of the frames that arrived between the two times."""
-        return [1000 * (at - self.sent[stamp]) for stamp, at in self.arrived.items() if since <= at <= until]
+    def delays_ms(self) -> list[float]:
+        """In the order of arrival."""
+        return [1000 * (at - self.sent[stamp]) for stamp, at in self.arrived.items()]
 
     def longest_gap(self, *ends: float) -> float:
         """The most seconds between one arrival and the next, or one of the `ends`."""

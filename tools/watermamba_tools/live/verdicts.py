@@ -1,5 +1,6 @@
 """What a soak records, and whether the node passed. Needs no ROS."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -72,12 +73,9 @@ def _flow(traffic: Traffic, record: SoakRecord) -> Verdict:
 
 def _delay(traffic: Traffic, record: SoakRecord) -> Verdict:
     """Judged by the quickest tenth of the frames: a backlog delays them too, and other programs seldom do."""
-
-    def delays(since: float, until: float) -> list[float]:
-        start, end = (record.start + share * (record.end - record.start) for share in (since, until))
-        return traffic.good.delays_ms(start, end)
-
-    early, late = delays(WARM_UP, WARM_UP + 0.25), delays(0.75, 1)
+    delays = traffic.good.delays_ms()
+    warm, quarter = int(WARM_UP * len(delays)), math.ceil(len(delays) / 4)
+    early, late = delays[warm : warm + quarter], delays[-quarter:]
     before, after = percentile(early, 10), percentile(late, 10)
     figures = (
         f"quickest tenth {before:.1f} ms early, {after:.1f} ms late; "
