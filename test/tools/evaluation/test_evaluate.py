@@ -40,7 +40,7 @@ def test_a_paired_folder_is_scored_before_and_after(pairs, document, fast):
             "uiqm": list(map(metrics.uiqm, squares)),
             "uciqe": list(map(metrics.uciqe, squares)),
         }
-        assert source["scores"].keys() == expected.keys()
+        assert source["scores"].keys() == {*expected, "detail", "flattened"}
         for key, values in expected.items():
             assert source["each"][key][side] == pytest.approx(values, abs=1e-5)
             assert source["scores"][key][side] == pytest.approx(np.mean(values), abs=1e-5)
@@ -56,6 +56,7 @@ def test_every_way_to_name_the_references(pairs, document, save):
 
     assert psnr("raw", "reference") == expected
     assert psnr("raw/a.png", "reference") == psnr("raw/a.png", "reference/A.TIF") == expected[:1]
+    assert psnr("raw", "reference/A.TIF")[0] == expected[0]
     (pairs / "reference").rename(pairs / "raw/ideal")
     assert psnr("raw", "raw/ideal") == expected
 
@@ -86,10 +87,12 @@ def test_bad_photos_are_named_and_the_rest_are_scored(pairs, document, save, sea
 def test_equal_and_blank_images_give_valid_json(document, save):
     path = save("black.png", np.zeros((16, 16, 3), np.uint8))
     scores = document(path, "--reference", path, "--strength", 0)["sources"][0]["scores"]
+    assert scores["psnr"].pop("clahe") < 100
     assert scores["psnr"] == {
         "before": 100,
         "after": 100,
         "verdict": "same",
+        "against_clahe": "better",
         "frames": 1,
         "better": 0,
         "worse": 0,
@@ -145,7 +148,7 @@ def test_a_video(document, evaluate, seabed, tmp_path):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(seabed(), shift, 1), "bgr24")))
         video.mux(stream.encode())
     (source,) = document(path)["sources"]
-    assert list(source["scores"]) == ["uiqm", "uciqe", "jitter", "keypoints", "matches"]
+    assert " ".join(source["scores"]) == "uiqm uciqe detail flattened keypoints jitter matches tracked lost"
     assert source["each"]["stamp"] == [shot.stamp for shot in open_recording(path).shots()]
     assert source["scores"]["matches"]["frames"] == 3
     assert refused(evaluate(path, "--reference", tmp_path), "video or a bag")
@@ -156,7 +159,7 @@ def test_the_table_has_the_scores_and_names_stay_text(evaluate, document, save, 
     (path / "\x1b[1m.jpg").touch()
     uiqm = document(path, status=1)["sources"][0]["scores"]["uiqm"]
     result = evaluate(path, "--report", path / "report.html")
-    assert re.search(rf"UIQM +{uiqm['before']:.3f} +{uiqm['after']:.3f} ", result.stdout)
+    assert re.search(rf"UIQM +{uiqm['before']:.3f} +{uiqm['clahe']:.3f} +{uiqm['after']:.3f} ", result.stdout)
     assert r"[red]:fish:\x1b[2J\udcff礁: 1 photo" in result.stdout
     assert r"\x1b[1m.jpg: the file is empty" in result.stderr
     assert "\x1b" not in result.output + (path / "report.html").read_text("utf-8")
@@ -167,7 +170,7 @@ def test_inputs_that_cannot_be_scored(evaluate, pairs, save, seabed, tmp_path):
     assert refused(evaluate(tmp_path / "absent"), "no such file")
     assert refused(evaluate(pairs, "--reference", tmp_path / "absent"), "no such file")
     assert refused(evaluate(pairs, "--reference", others), "has the name of an input")
-    assert refused(evaluate(pairs, "--reference", others / "c.png"), "is a folder")
+    assert refused(evaluate(pairs / "raw", "--fps", 30), "one camera's folder")
     (others / "c.png").write_bytes(b"")
     assert refused(evaluate(others), "the file is empty")
 
@@ -190,5 +193,7 @@ def test_the_benchmark_runs(monkeypatch, fast):
     monkeypatch.setattr(suite, "PAIRS", 2)
     monkeypatch.setattr(suite, "Enhancer", lambda *_, **__: fast)
     monkeypatch.setattr(suite, "race", lambda *calls: [call() or rank for rank, call in enumerate(calls, 1)])
-    (row,) = suite.rows(BenchOptions("fast", "auto", 0))
+    monkeypatch.setattr(suite, "FRAMES", 2)
+    row, sequence = suite.rows(BenchOptions("fast", "auto", 0))
     assert (row.what, row.ours_ms, row.baseline_ms) == ("Evaluating 2 pairs, 256 x 256", 1, 2)
+    assert sequence.what == "Evaluating 2 frames, 640 x 360"

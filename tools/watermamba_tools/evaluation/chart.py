@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from watermamba_tools.evaluation.measures import Measure
-from watermamba_tools.evaluation.track import Track
+from watermamba_tools.evaluation.track import Summary, Track
+from watermamba_tools.evaluation.versions import Version
 
 MAX_POINTS = 300
 
@@ -16,8 +17,8 @@ class Point:
     """One frame, or the mean of a run of frames. Positions are percentages, from the top left."""
 
     x: float
-    before: float
-    after: float
+    ys: list[float | None]
+    """One for each version, or None where it has no score."""
     label: str
 
 
@@ -36,11 +37,11 @@ def chart(track: Track, measure: Measure) -> Chart:
     along = stamps - stamps[0] if timed else np.arange(len(track))
     scored = np.flatnonzero(~np.isnan(values[:, 0]))
     runs = np.array_split(scored, min(len(scored), MAX_POINTS))
-    means = np.array([values[run].mean(0) for run in runs])
+    means = np.array([[Summary(measure, values[run]).mean(version) for version in Version] for run in runs])
 
     start, end = (0, along[-1]) if timed else (-0.5, len(track) - 0.5)
     x_ticks = [tick for tick in _ticks(start, end, 0.01 if timed else 1) if start <= tick <= end]
-    y_ticks = _ticks(means.min(), means.max(), 10**-measure.digits)
+    y_ticks = _ticks(np.nanmin(means), np.nanmax(means), 10**-measure.digits)
 
     def x(value: float) -> float:
         return round(float(np.interp(value, (start, end), (0, 100))), 2)
@@ -49,10 +50,12 @@ def chart(track: Track, measure: Measure) -> Chart:
         return round(float(np.interp(value, (y_ticks[0], y_ticks[-1]), (100, 0))), 2)
 
     points = []
-    for run, (before, after) in zip(runs, means, strict=True):
-        place = track.place(run[0]) + (f" and the next {len(run) - 1:,}" if len(run) > 1 else "")
-        label = f"{place}: {measure.text(before)} → {measure.text(after)}"
-        points.append(Point(x(along[run].mean()), y(before), y(after), label))
+    for run, scores in zip(runs, means, strict=True):
+        place = track.place(run[0]) + (f" to {track.place(run[-1])}" if len(run) > 1 else "")
+        label = f"{place}: " + ", ".join(f"{v.label} {measure.text(scores[v])}" for v in Version)
+        points.append(
+            Point(x(along[run].mean()), [None if np.isnan(score) else y(score) for score in scores], label)
+        )
     return Chart(
         measure,
         points,

@@ -6,9 +6,7 @@ import cv2
 import numpy as np
 
 from watermamba.frames import Frame
-from watermamba_tools.evaluation.pictures import within
 
-LONGEST_SIDE = 1280
 BUDGET = 1000
 """The keypoints that are described and matched."""
 RATIO = 0.8
@@ -21,20 +19,17 @@ PLANAR_PIXELS = 2.0
 
 @dataclass(frozen=True)
 class Features:
-    found: int
-    """Every keypoint. With the budget as a cap, nearly all frames would have the same count."""
     points: np.ndarray
     descriptors: np.ndarray | None
 
 
-def detect(image: Frame) -> Features:
-    grey = within(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), LONGEST_SIDE)
-    orb = cv2.ORB.create(BUDGET)
+def detect(grey: Frame, where: Frame | None, threshold: int) -> Features:
+    """The best corners that stand out by `threshold` levels, where that mask is 255 if there is one."""
+    orb = cv2.ORB.create(BUDGET, fastThreshold=threshold)
     if min(grey.shape) <= 2 * orb.getEdgeThreshold():  # All border.
-        return Features(0, np.empty((0, 2)), None)
-    found = cv2.ORB.create(grey.size, scoreType=cv2.ORB_FAST_SCORE).detect(grey)
-    keypoints, descriptors = orb.detectAndCompute(grey, None)
-    return Features(len(found), np.array([keypoint.pt for keypoint in keypoints]), descriptors)
+        return Features(np.empty((0, 2)), None)
+    keypoints, descriptors = orb.detectAndCompute(grey, where)
+    return Features(np.array([keypoint.pt for keypoint in keypoints]), descriptors)
 
 
 def verified_matches(earlier: Features, later: Features) -> int:

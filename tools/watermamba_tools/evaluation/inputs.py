@@ -5,6 +5,7 @@ from pathlib import Path
 
 from watermamba.frames import Frame
 from watermamba.metrics import SSIM_WINDOW
+from watermamba_tools.evaluation.frame_folder import FrameFolder
 from watermamba_tools.evaluation.pictures import as_bgr8
 from watermamba_tools.media import MediaError, Recording, Shot, open_recording
 from watermamba_tools.media.bags.cameras import Overrides
@@ -14,7 +15,7 @@ from watermamba_train.layouts import couple_in, images_in, pair_name
 
 
 class References:
-    """A folder of references, paired with the photos as training pairs them, or one photo's reference."""
+    """A folder of references, paired with the photos as training pairs them, or one reference for all."""
 
     def __init__(self, photos: Photos, path: Path) -> None:
         self.path = path
@@ -29,10 +30,8 @@ class References:
                 file: references[names.get(file) or pair_name(file.relative_to(photos.root).as_posix())]
                 for file in photos.files
             }
-        elif photos.path.is_dir():
-            raise MediaError(f"{photos.path} is a folder, so its references must be one too, not {path}")
         else:
-            self._files = {photos.path: [path]}
+            self._files = {file: [path] for file in photos.files}
         if not any(self._files.values()):
             raise MediaError(f"no photo in {path} has the name of an input, such as {photos.files[0]}")
 
@@ -59,18 +58,30 @@ class References:
 
 
 def open_inputs(
-    path: Path, reference: Path | None = None, topics: Sequence[str] = (), overrides: Overrides | None = None
+    path: Path,
+    reference: Path | None = None,
+    topics: Sequence[str] = (),
+    overrides: Overrides | None = None,
+    fps: float | None = None,
 ) -> tuple[Recording, References | None]:
-    """A paired folder, such as one with raw/ and reference/, stands for its inputs and its references."""
+    """A paired folder, such as one with raw/ and reference/, stands for its inputs and its references.
+
+    With `fps`, a folder holds consecutive frames.
+    """
     if path.is_dir() and (couple := couple_in(path)):
         path, reference = couple[0], reference or couple[1]
     recording = open_recording(path, topics, overrides)
-    if reference is None:
-        return recording, None
+    if fps and not (path.is_dir() and isinstance(recording, Photos)):
+        raise MediaError(f"--fps would have no effect: {path} is not a folder of frames")
     if not isinstance(recording, Photos):
-        raise MediaError(f"references pair with photos by name, and {path} is a video or a bag")
-    if path.resolve() in reference.resolve().parents:  # They are kept among the inputs, and are none.
+        if reference:
+            raise MediaError(f"references pair with photos by name, and {path} is a video or a bag")
+        return recording, None
+    if reference and path.resolve() in reference.resolve().parents:  # Kept among the inputs, and none itself.
         inside = path / reference.resolve().relative_to(path.resolve())
-        recording.files = [file for file in recording.files if inside not in file.parents] or recording.files
+        recording.files = [
+            file for file in recording.files if not file.is_relative_to(inside)
+        ] or recording.files
         recording.count = len(recording.files)
-    return recording, References(recording, reference)
+    references = References(recording, reference) if reference and recording.files else None
+    return FrameFolder(recording, fps) if fps else recording, references

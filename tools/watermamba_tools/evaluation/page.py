@@ -8,9 +8,12 @@ import jinja2
 
 from watermamba.frames import Frame
 from watermamba_tools.evaluation.chart import chart
-from watermamba_tools.evaluation.highlights import Highlight
+from watermamba_tools.evaluation.examples import Example
 from watermamba_tools.evaluation.measures import Measure
-from watermamba_tools.evaluation.track import Evaluation, Track
+from watermamba_tools.evaluation.result import Evaluation
+from watermamba_tools.evaluation.track import Track
+from watermamba_tools.evaluation.verdicts import verdicts
+from watermamba_tools.evaluation.versions import Version
 from watermamba_tools.messages import printable
 
 
@@ -23,20 +26,25 @@ def render(evaluation: Evaluation) -> str:
         lstrip_blocks=True,
     )
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(evaluation=evaluation, chart=chart, galleries=_galleries, jpeg=_jpeg)
+    return template.render(
+        evaluation=evaluation,
+        Version=Version,
+        verdicts=verdicts,
+        chart=chart,
+        galleries=_galleries,
+        jpeg=_jpeg,
+    )
 
 
-def _galleries(track: Track) -> list[tuple[str, Measure, list[Highlight]]]:
-    """The titled rows of pictures. Of a handful of frames, none is shown as both best and worst."""
+def _galleries(track: Track) -> list[tuple[str, Measure, list[Example]]]:
+    """The titled rows of pictures."""
     galleries = []
-    for measure, (most, least) in track.podiums.items():
-        shown = len({place.index for place in most.places + least.places})
-        best = most.places[: (shown + 1) // 2]
-        worst = [place for place in least.places if all(place.index != other.index for other in best)]
-        galleries += [("Gained most", measure, best), ("Gained least", measure, worst)]
-        if shown == len(track):  # Another ranking would show the same ones again.
+    for measure, picker in track.examples.items():
+        rows = picker.rows()
+        galleries += [(title, measure, examples) for title, examples in rows]
+        if sum(len(examples) for _, examples in rows) == len(track):  # Another ranking would repeat them.
             break
-    return [gallery for gallery in galleries if gallery[2]]
+    return galleries
 
 
 def _jpeg(image: Frame) -> str:

@@ -1,28 +1,51 @@
-"""Takes a recording through the enhancer once, and scores every frame before and after."""
+"""Takes a recording through the enhancer once, and scores each frame raw, after CLAHE and enhanced."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
-from watermamba.enhancer import Enhancer, Stream
+import numpy as np
+
+from watermamba.enhancer import Enhancer
 from watermamba.frames import Frame
+from watermamba.picture.mask import find_picture, read_mask
 from watermamba_ros.settings import Settings
-from watermamba_tools.evaluation import scoring
+from watermamba_tools.evaluation.area import PictureArea
+from watermamba_tools.evaluation.history import History
 from watermamba_tools.evaluation.inputs import References
-from watermamba_tools.evaluation.measures import Scores
-from watermamba_tools.evaluation.pictures import as_bgr8
+from watermamba_tools.evaluation.measures import IN_SEQUENCE, OF_ONE_FRAME, Measure
+from watermamba_tools.evaluation.method import Method
+from watermamba_tools.evaluation.pictures import as_bgr8, resized, within
+from watermamba_tools.evaluation.sampling import Sampler
 from watermamba_tools.evaluation.track import Track
+from watermamba_tools.evaluation.versions import Version, clahe
+from watermamba_tools.evaluation.view import View, Views
 from watermamba_tools.media import MediaError, Recording, Shot
 from watermamba_tools.media.overlap import in_order, workers
 
+LONGEST_SIDE = 1280
+"""Larger frames are shrunk to this for scoring, as odometry would shrink them."""
+
 
 @dataclass
-class _Job:
+class _ScoredFrame:
     shot: Shot
-    images: tuple[Frame, Frame]
+    enhanced: Frame
     reference: Frame | None
-    scores: list[Scores] = field(default_factory=list)
-    traces: list[scoring.Trace] = field(default_factory=list)
+    in_sample: bool
+    needs_clahe: bool
+    views: Views = field(default_factory=dict)
+    scores: dict[Measure, list[float]] = field(default_factory=dict)
+
+    def take(self, measures: Sequence[Measure], sequence: bool) -> None:
+        # Photos differ too much for a sample's mean to stand beside the means of them all.
+        versions = Version if self.in_sample or not sequence else (Version.RAW, Version.WATERMAMBA)
+        for measure in measures:
+            if self.in_sample or not measure.sampled:
+                taken = {version: measure.score(self.views[version]) for version in versions}
+                if taken[Version.RAW] is not None:
+                    self.scores[measure] = np.array([taken.get(each) for each in Version], float).tolist()
 
 
 def evaluate(
@@ -30,41 +53,65 @@ def evaluate(
     references: References | None,
     enhancer: Enhancer,
     settings: Settings,
+    method: Method,
     *,
     keep_pictures: bool = False,
     advance: Callable[[int], None] = lambda _: None,
 ) -> list[Track]:
     """One track for each of a bag's cameras, or one for a video or all the photos."""
+    sequence, mask = recording.sequences, read_mask(settings.mask) if settings.mask else None
 
-    def score(job: _Job) -> _Job:
-        job.scores = [scoring.alone(image, job.reference) for image in job.images]
-        job.traces = [scoring.trace(image) for image in job.images] if recording.sequences else []
-        return job
+    def frames(enhanced: Iterator[tuple[Shot, Frame]]) -> Iterator[_ScoredFrame]:
+        samplers: defaultdict[str, Sampler] = defaultdict(lambda: Sampler(method.sample_every))
+        for shot, result in enhanced:
+            reference = references.of(shot) if references else None
+            in_sample, awaited = samplers[shot.source].advance(shot.stamp)
+            yield _ScoredFrame(shot, result, reference, in_sample, in_sample or awaited or not sequence)
+
+    def score_alone(frame: _ScoredFrame) -> _ScoredFrame:
+        frame.views = _views(frame, mask, method, sequence)
+        frame.take(OF_ONE_FRAME, sequence)
+        return frame
 
     tracks: dict[str, Track] = {}
-    last: dict[tuple[str, int], scoring.Trace] = {}
-    enhanced = _enhanced(recording, references, enhancer, settings)
-    with in_order(score, enhanced, workers(settings.threads), waiting=0) as jobs:
-        for job in jobs:
-            source = job.shot.source
-            for side, trace in enumerate(job.traces):
-                job.scores[side] |= scoring.in_sequence(trace, last.get((source, side)))
-                last[source, side] = trace
+    histories: defaultdict[str, History] = defaultdict(History)
+    left_of = dict(zip(settings.stereo[1::2], settings.stereo[::2], strict=True))
+    with (
+        closing(recording.enhanced(enhancer, settings)) as enhanced,
+        in_order(score_alone, frames(enhanced), workers(settings.threads), waiting=0) as scored,
+    ):
+        for frame in scored:
+            shot, source = frame.shot, frame.shot.source
+            if sequence:
+                histories[source].link(frame.views, shot.stamp)
+                if source in left_of and frame.in_sample:  # A pair's left frame comes first.
+                    for version, left in histories[left_of[source]].latest.items():
+                        frame.views[version].left = left.features
+                frame.take(IN_SEQUENCE, sequence)
             if source not in tracks:
                 name = source or str(recording.path)
-                tracks[source] = Track(name, recording.sequences, keep_pictures=keep_pictures)
-            tracks[source].add(job.shot.name, job.shot.stamp, job.scores, job.images)
+                tracks[source] = Track(name, sequence, method.sample_every, keep_pictures=keep_pictures)
+            tracks[source].add(
+                shot.name, shot.stamp, frame.scores, [view.image for _, view in sorted(frame.views.items())]
+            )
             advance(1)
     if not tracks:
         raise MediaError("; ".join([f"{recording.path} has no frame to score", *recording.problems[:3]]))
     return [tracks[source] for source in sorted(tracks)]
 
 
-def _enhanced(
-    recording: Recording, references: References | None, enhancer: Enhancer, settings: Settings
-) -> Iterator[_Job]:
-    smoothing = settings.smoothing if recording.sequences else 0
-    streams: defaultdict[str, Stream] = defaultdict(lambda: enhancer.stream(settings.strength, smoothing))
-    for shot in recording.shots():
-        after = streams[shot.source](shot.frame, shot.stamp)
-        yield _Job(shot, (as_bgr8(shot.frame), as_bgr8(after)), references.of(shot) if references else None)
+def _views(frame: _ScoredFrame, mask: Frame | None, method: Method, sequence: bool) -> Views:
+    """The frame's versions. What counts as picture is decided on the raw one."""
+    reference, threshold = frame.reference, method.corner_threshold if sequence else None
+    before, after = as_bgr8(frame.shot.frame), as_bgr8(frame.enhanced)
+    small = within(before, LONGEST_SIDE)
+    picture = resized(find_picture(frame.shot.frame, mask).view(np.uint8), *small.shape[1::-1])
+    area = PictureArea(picture if picture.any() else 1 - picture)
+    raw = View(before, small, area, threshold, reference)
+    images = {Version.WATERMAMBA: after}
+    if frame.needs_clahe:
+        images[Version.CLAHE] = clahe(small if reference is None else before, method.clahe_limit)
+    return {Version.RAW: raw} | {
+        version: View(image, within(image, LONGEST_SIDE), area, threshold, reference, raw)
+        for version, image in images.items()
+    }
