@@ -14,6 +14,7 @@ from watermamba_tools.media import MediaError
 from watermamba_tools.media.overlap import in_order, workers
 from watermamba_tools.media.photos import Photos, enhance_photo
 from watermamba_tools.media.photos.formats import conversion_advice, named_format
+from watermamba_tools.media.photos.photo import Photo
 from watermamba_tools.media.photos.writing import LOSSY, UNWRITABLE, encode_photo, left_out
 from watermamba_tools.media.recording import counted, errors_named
 from watermamba_tools.media.video import Video, named_like_video
@@ -53,11 +54,14 @@ class PhotoJob:
         if kind == named_format(file) and photo.format in ("JPEG", "PNG", "TIFF", "WEBP"):
             kind = photo.format  # A PNG that is named .jpg stays what it is.
         with errors_named(file, WaterMambaError, *UNWRITABLE):
-            photo = enhance_photo(photo, enhancer, self._settings)
+            photo = self._changed(enhancer, file, photo)
             data = encode_photo(photo, kind, self._settings.jpeg_quality)
         if lost := left_out(photo, kind):
             self._photos.remark(file, f"left out {', '.join(lost)}")
         return data
+
+    def _changed(self, enhancer: Enhancer, file: Path, photo: Photo) -> Photo:
+        return enhance_photo(photo, enhancer, self._settings)
 
 
 class FolderJob(PhotoJob):
