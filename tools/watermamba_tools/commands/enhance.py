@@ -20,6 +20,9 @@ def command(
         Path, typer.Argument(metavar="OUTPUT", help="One of the same kind, or an .mp4 of a bag's camera.")
     ],
     force: options.Force = False,
+    survey: Annotated[
+        bool, typer.Option("--survey", help="Give a folder's photos one look, for a mosaic.")
+    ] = False,
     strength: options.Strength = 1.0,
     smoothing: options.Smoothing = DEFAULT_SMOOTHING,
     denoise: options.Denoise = DEFAULT_DENOISE,
@@ -40,6 +43,7 @@ def command(
     from watermamba import Enhancer
     from watermamba_ros.settings import Settings
     from watermamba_tools.enhance import plan
+    from watermamba_tools.enhance.survey import SurveyJob
     from watermamba_tools.media import open_recording
     from watermamba_tools.media.bags.cameras import parse_overrides
     from watermamba_tools.media.progress import progress_bar
@@ -63,7 +67,7 @@ def command(
     overrides = parse_overrides(encoding or (), bit_depth or ())
     recording = open_recording(source, settings.cameras + settings.stereo, overrides)
     try:
-        job = plan(recording, output, settings, force)
+        job = (SurveyJob if survey else plan)(recording, output, settings, force)
         options.refuse_unused(context, job.why_unused)
         enhancer = Enhancer(model, backend, threads=threads, on_status=say)
         with progress_bar("Enhancing", job.count) as advance:
