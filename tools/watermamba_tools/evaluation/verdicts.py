@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from watermamba_tools.evaluation import measures
 from watermamba_tools.evaluation.measures import Measure
+from watermamba_tools.evaluation.measures.markers import SEARCHABLE
 from watermamba_tools.evaluation.track import Summary, Track
 from watermamba_tools.evaluation.versions import Version
 
@@ -49,13 +50,15 @@ USES = (
         "odometry",
         (Margin(measures.LOST, 5), Margin(measures.TRACKED, 5, 0.1)),
         hopeless=(90, "No version reliably keeps track."),
-        unmeasured="Not judged: it needs a third of a second of video. For a folder of frames, add --fps.",
+        unmeasured="Not judged: it needs 1/3 s of video, or a folder with --fps.",
     ),
     Use(
         "markers",
         (Margin(measures.MARKERS, 2),),
         hopeless=(0.5, "Hardly any frame shows a marker."),
-        unmeasured="No ArUco or AprilTag marker was found.",
+        unmeasured="No ArUco or AprilTag marker was found."
+        if SEARCHABLE
+        else "Not judged: it needs OpenCV 4.7.",
     ),
     Use(
         "stereo",

@@ -12,6 +12,8 @@ from watermamba_tools.evaluation.view import View
 
 FAMILIES = ["4X4_1000", "5X5_1000", "6X6_1000", "7X7_1000", "ARUCO_ORIGINAL"]
 FAMILIES += ["APRILTAG_16h5", "APRILTAG_25h9", "APRILTAG_36h11"]
+SEARCHABLE = hasattr(getattr(cv2, "aruco", None), "ArucoDetector")
+"""False before OpenCV 4.7, which a vehicle's own build may be."""
 SMALLEST_SIDE = 8
 LEAST_LIKENESS = 0.7
 """The correlation with the printed marker. Among thousands of codes, some stone or some text reads as one."""
@@ -19,7 +21,9 @@ SIDE = 48
 _SQUARE = np.array([(0, 0), (SIDE, 0), (SIDE, SIDE), (0, SIDE)], np.float32) - 0.5
 
 
-def _score(view: View) -> float:
+def _score(view: View) -> float | None:
+    if not SEARCHABLE:
+        return None
     for corners, number, dictionary in _candidates(view.grey):
         x, y = corners.mean(0).astype(int)
         if view.area.flags[y, x] and _looks_printed(
