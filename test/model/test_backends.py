@@ -62,6 +62,7 @@ def test_auto_logs_a_gpu_path_that_is_wrong_and_takes_the_next(monkeypatch, capl
 def test_the_triton_scan_is_skipped_if_triton_is_too_old_for_it(monkeypatch, version, usable):
     monkeypatch.setattr(pytest.importorskip("triton"), "__version__", version)
     monkeypatch.setattr(candidates, "needs_gpu", lambda: "")
+    monkeypatch.setattr(scan, "available", scan.available.__wrapped__)
     lacks = {each.name: each.lacks() for each in candidates.candidates(weights.locate("fast"), 0, print)}
     assert (lacks["torch, GPU, triton scan"] == "") == usable
 

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba.core.caching import IndexDataCacheFile
 
+from watermamba.backends import kernel_cache
 from watermamba.threads import spread, spread_behind
 
 
@@ -49,11 +50,19 @@ def double(tmp_path, monkeypatch):
 
     def was_cached(value=21):
         monkeypatch.delitem(sys.modules, "script", raising=False)
+        kernel_cache._sources.cache_clear()
         function = import_module("script").f
         assert function(value) == 2 * value
         return bool(function.stats.cache_hits)
 
     return was_cached
+
+
+def test_a_change_to_a_file_beside_a_kernel_compiles_it_again(double, tmp_path):
+    double()
+    (tmp_path / "constants.py").write_text("FACTOR = 3")
+    assert not double()
+    assert double()
 
 
 def spoil_machine_code(data):

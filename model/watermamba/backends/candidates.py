@@ -113,11 +113,7 @@ def needs_safe_board() -> str:
 def _needs_scan(name: str) -> str:
     from watermamba import scan
 
-    if name not in scan.available("cuda"):
-        return f"{name} is not installed"
-    if name == "triton" and release(version := import_module(name).__version__) < (3, 4):
-        return f"Triton {version} cannot compile it: that takes 3.4, which comes with PyTorch 2.8"
-    return ""
+    return "" if name in scan.available("cuda") else f"{name} is not installed, or is too old"
 
 
 def release(version: str) -> tuple[int, ...]:

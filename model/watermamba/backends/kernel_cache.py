@@ -4,6 +4,8 @@ import hashlib
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -16,7 +18,9 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _CheckedFiles(self._cache_file, self._impl.locator.get_source_stamp())
+        self._cache_file = _CheckedFiles(
+            self._cache_file, _sources(Path(function.__code__.co_filename).parent)
+        )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -31,6 +35,15 @@ class KernelCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
+@cache
+def _sources(folder: Path) -> str:
+    """A hash of a kernel's folder, whose constants and other kernels are compiled into it.
+
+    Numba itself looks only at the kernel's own file.
+    """
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))).hexdigest()
+
+
 class _CheckedFiles:
     """Adds a checksum to Numba's files, since damaged machine code would crash the process.
 
@@ -38,9 +51,9 @@ class _CheckedFiles:
     write the index can point to an older kernel's file.
     """
 
-    def __init__(self, files: Any, source_stamp: object) -> None:
+    def __init__(self, files: Any, sources: str) -> None:
         self._files = files
-        self._source = (numba.__version__, source_stamp)
+        self._source = (numba.__version__, sources)
         self.flush = files.flush
 
     def _checksum(self, key: object, contents: bytes) -> bytes:

@@ -23,6 +23,7 @@ from importlib.util import find_spec
 
 from torch import Tensor
 
+from watermamba.backends.candidates import release
 from watermamba.errors import BackendError
 
 Scan = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], Tensor]
@@ -35,6 +36,8 @@ MODULES = {
     "mamba-ssm": "mamba",
 }
 REQUIRES = {"triton": "triton", "mamba-ssm": "selective_scan_cuda"}
+OLDEST_TRITON = (3, 4)
+"""Earlier ones cannot compile the kernels."""
 
 
 def load(name: str) -> Scan:
@@ -49,7 +52,13 @@ def load(name: str) -> Scan:
 def available(device: str) -> tuple[str, ...]:
     """The names of the installed scans for "cpu" or "cuda", the fastest first."""
     names = ("triton", "mamba-ssm", "chunked") if device == "cuda" else ("numba", "chunked")
-    return tuple(name for name in names if name not in REQUIRES or find_spec(REQUIRES[name]))
+    return tuple(filter(_installed, names))
+
+
+def _installed(name: str) -> bool:
+    if name in REQUIRES and not find_spec(REQUIRES[name]):
+        return False
+    return name != "triton" or release(import_module(name).__version__) >= OLDEST_TRITON
 
 
 def best_scan(u: Tensor, step: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
