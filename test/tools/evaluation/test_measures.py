@@ -63,7 +63,8 @@ def test_clahe_is_named_when_it_wins_and_a_lower_threshold_helps_raw_frames(docu
     assert document(*words, "--corner-threshold", 3)["sources"][0]["scores"]["lost"]["before"] == 0
 
 
-def test_text_and_bars_change_no_score_much(document, dive, pan):
+@pytest.mark.parametrize(("level", "thickness"), [(255, 2), (190, 1)])
+def test_text_and_bars_change_no_score_much(document, dive, pan, level, thickness):
     def scores(frames, name):
         return {
             key: row["before"] for key, row in document(*dive(frames, name))["sources"][0]["scores"].items()
@@ -72,7 +73,9 @@ def test_text_and_bars_change_no_score_much(document, dive, pan):
     frames = [murky(frame, 0.12) for frame in pan]
     covered = [np.pad(frame, ((40, 40), (0, 0), (0, 0))) for frame in frames]
     for frame in covered:
-        cv2.putText(frame, "DEPTH 12.4m HDG 270", (40, 100), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 2)
+        cv2.putText(
+            frame, "DEPTH 12.4m HDG 270", (40, 100), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (level,) * 3, thickness
+        )
     plain, overlaid = scores(frames, "plain"), scores(covered, "covered")
     assert overlaid["matches"] == overlaid["keypoints"] == plain["matches"] == 0
     assert overlaid["uiqm"] == pytest.approx(plain["uiqm"], abs=0.1)

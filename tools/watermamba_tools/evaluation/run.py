@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from watermamba.enhancer import Enhancer
@@ -14,6 +15,7 @@ from watermamba_ros.settings import Settings
 from watermamba_tools.evaluation.area import PictureArea
 from watermamba_tools.evaluation.history import History
 from watermamba_tools.evaluation.inputs import References
+from watermamba_tools.evaluation.lettering import find_lettering
 from watermamba_tools.evaluation.measures import IN_SEQUENCE, OF_ONE_FRAME, Measure
 from watermamba_tools.evaluation.method import Method
 from watermamba_tools.evaluation.pictures import as_bgr8, resized, within
@@ -106,6 +108,7 @@ def _views(frame: _ScoredFrame, mask: Frame | None, method: Method, sequence: bo
     before, after = as_bgr8(frame.shot.frame), as_bgr8(frame.enhanced)
     small = within(before, LONGEST_SIDE)
     picture = resized(find_picture(frame.shot.frame, mask).view(np.uint8), *small.shape[1::-1])
+    picture = picture & ~find_lettering(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY))
     area = PictureArea(picture if picture.any() else 1 - picture)
     raw = View(before, small, area, threshold, reference)
     images = {Version.WATERMAMBA: after}

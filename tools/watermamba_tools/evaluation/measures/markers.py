@@ -25,10 +25,9 @@ def _score(view: View) -> float | None:
     if not SEARCHABLE:
         return None
     for corners, number, dictionary in _candidates(view.grey):
-        x, y = corners.mean(0).astype(int)
-        if view.area.flags[y, x] and _looks_printed(
-            view.grey, corners, dictionary.generateImageMarker(number, SIDE)
-        ):
+        xs, ys = corners.T.astype(int)  # Not its middle, whose white squares can pass for an overlay.
+        printed = dictionary.generateImageMarker(number, SIDE)
+        if view.area.flags[ys, xs].any() and _looks_printed(view.grey, corners, printed):
             return 100
     return 0
 
