@@ -21,6 +21,7 @@ RECORDINGS = [
     "jinja2>=3",
     "lz4>=4",
     "mcap>=1.2.1",
+    "opencv-python-headless>=4.7",  # For the markers that `evaluate` looks for.
     "pillow>=11.3",
     "pyyaml>=6",
     "rich>=13",
