@@ -16,7 +16,7 @@ EXPOSURE = 0.5
 """The level of the seabed's strongest channel, in the photos that the enhancer is shown."""
 PATTERN_RANGE = 2.5
 """How far a field may stray from its mean. A corner that is darker holds only noise."""
-DARK_KNEE, BRIGHT_KNEE = 0.1, 0.7
+DARK_KNEE, BRIGHT_KNEE = 0.15, 0.7
 """Beyond these the levels are eased towards black and white, so that a pale object does not burn out."""
 GRAIN = 1.5
 """In pixels, the size of the colour noise that is smoothed away."""
@@ -59,4 +59,4 @@ def paint(rows: Floats, ys: np.ndarray, lighting: np.ndarray, look: Floats, deno
         colours -= denoise * (grain - cv2.cvtColor(grain, cv2.COLOR_BGR2GRAY)[..., None])
     inside = colours.clip(DARK_KNEE, BRIGHT_KNEE)
     room = np.where(colours > BRIGHT_KNEE, np.float32(1 - BRIGHT_KNEE), np.float32(DARK_KNEE))
-    return inside + room * np.tanh((colours - inside) / room)
+    return inside + room * (colours - inside) / (room + np.abs(colours - inside))

@@ -12,7 +12,8 @@ SIDE = 384
 CELL = 8
 """The side, in pixels at that size, of the cells that a photo is summed up in."""
 MOST_CELLS = 200
-FEWEST_MATCHES = 15
+FEWEST_MATCHES = 10
+"""So few are enough, since the textures must then agree as well."""
 LEAST_AGREEMENT = 0.5
 """The correlation that a cell's texture must have in two photos. A fish in one of them has less."""
 LEAST_CONTRAST = 1e-4
@@ -52,7 +53,7 @@ class Sketch:
         self._usable = cv2.erode(255 * picture.astype(np.uint8), reach, borderValue=(0,))
         rows, columns = np.nonzero(self._usable[CELL // 2 :: CELL, CELL // 2 :: CELL])
         self._grid = np.column_stack([columns, rows]) * CELL + CELL // 2
-        orb = cv2.ORB.create(600, nlevels=3, edgeThreshold=16)
+        orb = cv2.ORB.create(1000, nlevels=2, edgeThreshold=16)
         keypoints, self._descriptors = orb.detectAndCompute(self._texture, self._usable)
         self._points = np.array([keypoint.pt for keypoint in keypoints])
 
