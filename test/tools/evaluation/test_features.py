@@ -8,7 +8,7 @@ from watermamba_tools.evaluation import features
 from watermamba_tools.evaluation.area import PictureArea
 from watermamba_tools.evaluation.features import BUDGET, Features, verified_matches
 from watermamba_tools.evaluation.measures import KEYPOINTS
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
 def detect(image):
@@ -39,7 +39,7 @@ def test_the_count_of_keypoints_has_no_cap_and_falls_with_contrast(seabed):
     image = seabed(0, 320, 240)
     area = PictureArea(np.ones((240, 320)))
     clear, dim, dark = (
-        KEYPOINTS.score(View(each, each, area, 20)) for each in (image, image // 4, image // 9)
+        KEYPOINTS.score(ScoredView(each, each, area, 20)) for each in (image, image // 4, image // 9)
     )
     assert clear > 2 * BUDGET > dim > dark
 

@@ -6,7 +6,7 @@ import pytest
 
 from watermamba_tools.evaluation.area import PictureArea
 from watermamba_tools.evaluation.measures import DETAIL, FLATTENED
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
 def advice(result):
@@ -138,7 +138,9 @@ def test_a_sample_has_the_scores_of_a_full_run(document, dive, seabed):
 def test_amplified_noise_is_no_detail_and_lost_detail_is_counted(seabed):
     def score(measure, before, after):
         area = PictureArea(np.ones(before.shape[:2]))
-        return measure.score(View(after, after, area, None, original=View(before, before, area, None)))
+        return measure.score(
+            ScoredView(after, after, area, None, original=ScoredView(before, before, area, None))
+        )
 
     noise, scene = np.random.default_rng(0).normal(0, 3, (144, 192, 3)), seabed(0, 192, 144)
     assert score(DETAIL, np.uint8(120 + noise), np.uint8((120 + 10 * noise).clip(0, 255))) == 0

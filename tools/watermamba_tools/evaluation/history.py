@@ -5,19 +5,19 @@ from collections import deque
 from watermamba_tools.evaluation.features import Features
 from watermamba_tools.evaluation.sampling import SPAN
 from watermamba_tools.evaluation.versions import Version
-from watermamba_tools.evaluation.view import Views
+from watermamba_tools.evaluation.view import ScoredViews
 
 MOST_FRAMES = 1000
 
 
-class History:
+class CameraHistory:
     def __init__(self) -> None:
-        self.latest: Views = {}
+        self.latest: ScoredViews = {}
         """The newest frame."""
         self._features: deque[tuple[float, dict[Version, Features]]] = deque(maxlen=MOST_FRAMES)
         """Of the recent frames that have every version."""
 
-    def link(self, views: Views, stamp: float) -> None:
+    def link(self, views: ScoredViews, stamp: float) -> None:
         """Tells the versions of the camera's next frame what came before them."""
         past, wanted = self._features, stamp - SPAN
         while len(past) > 1 and abs(past[1][0] - wanted) <= abs(past[0][0] - wanted):

@@ -13,7 +13,7 @@ from watermamba.frames import Frame
 from watermamba.picture.mask import find_picture, read_mask
 from watermamba_ros.settings import Settings
 from watermamba_tools.evaluation.area import PictureArea
-from watermamba_tools.evaluation.history import History
+from watermamba_tools.evaluation.history import CameraHistory
 from watermamba_tools.evaluation.inputs import References
 from watermamba_tools.evaluation.lettering import find_lettering
 from watermamba_tools.evaluation.measures import IN_SEQUENCE, OF_ONE_FRAME, Measure
@@ -22,7 +22,7 @@ from watermamba_tools.evaluation.pictures import as_bgr8, resized, within
 from watermamba_tools.evaluation.sampling import Sampler
 from watermamba_tools.evaluation.track import Track
 from watermamba_tools.evaluation.versions import Version, clahe
-from watermamba_tools.evaluation.view import View, Views
+from watermamba_tools.evaluation.view import ScoredView, ScoredViews
 from watermamba_tools.media import MediaError, Recording, Shot
 from watermamba_tools.media.overlap import in_order, workers
 
@@ -37,7 +37,7 @@ class _ScoredFrame:
     reference: Frame | None
     in_sample: bool
     needs_clahe: bool
-    views: Views = field(default_factory=dict)
+    views: ScoredViews = field(default_factory=dict)
     scores: dict[Measure, list[float]] = field(default_factory=dict)
 
     def take(self, measures: Sequence[Measure], sequence: bool) -> None:
@@ -76,7 +76,7 @@ def evaluate(
         return frame
 
     tracks: dict[str, Track] = {}
-    histories: defaultdict[str, History] = defaultdict(History)
+    histories: defaultdict[str, CameraHistory] = defaultdict(CameraHistory)
     left_of = dict(zip(settings.stereo[1::2], settings.stereo[::2], strict=True))
     with (
         closing(recording.enhanced(enhancer, settings)) as enhanced,
@@ -102,7 +102,7 @@ def evaluate(
     return [tracks[source] for source in sorted(tracks)]
 
 
-def _views(frame: _ScoredFrame, mask: Frame | None, method: Method, sequence: bool) -> Views:
+def _views(frame: _ScoredFrame, mask: Frame | None, method: Method, sequence: bool) -> ScoredViews:
     """The frame's versions. What counts as picture is decided on the raw one."""
     reference, threshold = frame.reference, method.corner_threshold if sequence else None
     before, after = as_bgr8(frame.shot.frame), as_bgr8(frame.enhanced)
@@ -110,11 +110,11 @@ def _views(frame: _ScoredFrame, mask: Frame | None, method: Method, sequence: bo
     picture = resized(find_picture(frame.shot.frame, mask).view(np.uint8), *small.shape[1::-1])
     picture = picture & ~find_lettering(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY))
     area = PictureArea(picture if picture.any() else 1 - picture)
-    raw = View(before, small, area, threshold, reference)
+    raw = ScoredView(before, small, area, threshold, reference)
     images = {Version.WATERMAMBA: after}
     if frame.needs_clahe:
         images[Version.CLAHE] = clahe(small if reference is None else before, method.clahe_limit)
     return {Version.RAW: raw} | {
-        version: View(image, within(image, LONGEST_SIDE), area, threshold, reference, raw)
+        version: ScoredView(image, within(image, LONGEST_SIDE), area, threshold, reference, raw)
         for version, image in images.items()
     }

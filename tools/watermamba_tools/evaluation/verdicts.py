@@ -70,7 +70,7 @@ USES = (
 
 
 @dataclass(frozen=True)
-class Verdict:
+class UseVerdict:
     use: str
     winner: str | None
     """A version's name in lower case, "either" for CLAHE or WaterMamba, or None if none can be advised."""
@@ -78,16 +78,16 @@ class Verdict:
     evidence: list[str]
 
 
-def verdicts(track: Track) -> Iterator[Verdict]:
+def verdicts(track: Track) -> Iterator[UseVerdict]:
     summaries = track.summaries()
     for use in USES:
         if use.deciders[0].measure in summaries:
             yield _decide(use, summaries)
         elif use.unmeasured:
-            yield Verdict(use.name, None, use.unmeasured, [])
+            yield UseVerdict(use.name, None, use.unmeasured, [])
 
 
-def _decide(use: Use, summaries: dict[Measure, Summary]) -> Verdict:
+def _decide(use: Use, summaries: dict[Measure, Summary]) -> UseVerdict:
     left, evidence = list(Version), []
     for fault in use.faults:
         if summary := summaries.get(fault.measure):
@@ -102,8 +102,8 @@ def _decide(use: Use, summaries: dict[Measure, Summary]) -> Verdict:
             break
     first = summaries[use.deciders[0].measure]
     if use.hopeless and (first.mean(left[0]) - use.hopeless[0]) * first.measure.direction <= 0:
-        return Verdict(use.name, None, use.hopeless[1], [_figures(first)])
-    return Verdict(use.name, *_advice(left), evidence)
+        return UseVerdict(use.name, None, use.hopeless[1], [_figures(first)])
+    return UseVerdict(use.name, *_advice(left), evidence)
 
 
 def _advice(left: list[Version]) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from watermamba_tools.evaluation.versions import Version
 
 
 @dataclass(eq=False)
-class View:
+class ScoredView:
     """Its images are uint8 BGR."""
 
     full_size: Frame
@@ -23,10 +23,10 @@ class View:
     corner_threshold: int | None
     """None for a photo, whose features nothing needs."""
     reference: Frame | None = None
-    original: "View | None" = None
+    original: "ScoredView | None" = None
     """The raw version of the same frame, unless this is it."""
 
-    previous: "View | None" = None
+    previous: "ScoredView | None" = None
     """In a sequence, the same version of the frame before."""
     earlier: Features | None = None
     """The same version's features of about a third of a second before."""
@@ -39,7 +39,7 @@ class View:
             self.features = features.detect(self.grey, self.area.interior, self.corner_threshold)
 
     @property
-    def raw(self) -> "View":
+    def raw(self) -> "ScoredView":
         return self.original or self
 
     @cached_property
@@ -55,5 +55,5 @@ class View:
         return features.verified_matches(self.earlier, self.features) if self.earlier else None
 
 
-Views = dict[Version, View]
+ScoredViews = dict[Version, ScoredView]
 """The versions of one frame. CLAHE's is made only where it is needed."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 VISIBLE = 2.3
 """The least difference of colour that people notice, in Lab."""
@@ -13,7 +13,7 @@ NOISE_CONTRAST = 1.25
 """Noise alone, even if a camera has smeared it, gives less contrast than this for each unit of grain."""
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     raw, blocks = view.raw.blocks, view.blocks
     if not len(blocks):
         return None

@@ -3,13 +3,13 @@
 import numpy as np
 
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 HAD_DETAIL = 0.6
 """The least contrast of lightness, in Lab, that counts as detail."""
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     raw, blocks = view.raw.blocks, view.blocks
     if not len(blocks):
         return None

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     if (last := view.previous) is None or last.image.shape != view.image.shape:
         return None
     in_both = view.area.flags & last.area.flags  # Or a lamp that comes into view would move the mean.

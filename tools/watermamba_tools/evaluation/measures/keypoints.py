@@ -3,13 +3,13 @@
 import cv2
 
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 SMALLEST_CAP = 50
 """ORB caps each of its scales apart, and none as low as this, so a smaller count is complete already."""
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     if view.corner_threshold is None:
         return None
     if len(view.features.points) < SMALLEST_CAP:

@@ -1,10 +1,10 @@
 """The time for which odometry would have nothing to follow."""
 
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     return None if view.tracked is None else 100.0 * (view.tracked == 0)
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 FAMILIES = ["4X4_1000", "5X5_1000", "6X6_1000", "7X7_1000", "ARUCO_ORIGINAL"]
 FAMILIES += ["APRILTAG_16h5", "APRILTAG_25h9", "APRILTAG_36h11"]
@@ -21,7 +21,7 @@ SIDE = 48
 _SQUARE = np.array([(0, 0), (SIDE, 0), (SIDE, SIDE), (0, SIDE)], np.float32) - 0.5
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     if not SEARCHABLE:
         return None
     for corners, number, dictionary in _candidates(view.grey):

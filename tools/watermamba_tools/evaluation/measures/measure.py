@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Measure:
     """Its name in the JSON."""
     label: str
     meaning: str
-    score: Callable[[View], float | None]
+    score: Callable[[ScoredView], float | None]
     """Scores one version of a frame. None says that the measure does not apply to that frame."""
     digits: int = 0
     unit: str = ""

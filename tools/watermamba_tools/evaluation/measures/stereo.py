@@ -2,10 +2,10 @@
 
 from watermamba_tools.evaluation.features import verified_matches
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     return verified_matches(view.left, view.features) if view.left else None
 
 

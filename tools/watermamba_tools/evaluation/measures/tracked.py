@@ -1,10 +1,10 @@
 """The matches across a third of a second, by when a codec's frozen noise no longer matches itself."""
 
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
-def _score(view: View) -> float | None:
+def _score(view: ScoredView) -> float | None:
     return view.tracked
 
 

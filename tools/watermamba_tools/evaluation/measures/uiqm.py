@@ -2,10 +2,10 @@
 
 from watermamba import metrics
 from watermamba_tools.evaluation.measures.measure import Measure
-from watermamba_tools.evaluation.view import View
+from watermamba_tools.evaluation.view import ScoredView
 
 
-def _score(view: View) -> float:
+def _score(view: ScoredView) -> float:
     return metrics.uiqm(view.square)
 
 
