@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from watermamba_tools.bench import encodings, stream, timing
+from watermamba_tools.bench import encodings, footage, stream, timing
 from watermamba_tools.cli import app
 
 
@@ -36,7 +36,7 @@ def test_every_kind_of_encoding_has_a_row(brief):
 
 
 def test_the_baseline_is_clahe_on_lightness():
-    frame, equaliser = stream.water(64, 48), cv2.createCLAHE(2.0, (8, 8))
+    frame, equaliser = footage.water(64, 48), cv2.createCLAHE(2.0, (8, 8))
     lightness, a, b = cv2.split(cv2.cvtColor(frame, cv2.COLOR_BGR2Lab))
     expected = cv2.cvtColor(cv2.merge([equaliser.apply(lightness), a, b]), cv2.COLOR_Lab2BGR)
     assert np.array_equal(stream.clahe(frame, equaliser), expected)

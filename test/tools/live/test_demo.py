@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from watermamba import Enhancer
-from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.footage import water
 from watermamba_tools.cli import app
 from watermamba_tools.media import open_recording
 from watermamba_tools.media.video import VideoWriter

@@ -11,7 +11,7 @@ import numpy as np
 from watermamba import Enhancer
 from watermamba.frames import Frame
 from watermamba_ros.feed import images
-from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.footage import water
 from watermamba_tools.bench.timing import BenchOptions, Row, race
 
 WIDTH, HEIGHT = 1920, 1080

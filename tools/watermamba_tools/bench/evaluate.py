@@ -13,7 +13,7 @@ from watermamba import Enhancer
 from watermamba.errors import WaterMambaError
 from watermamba.frames import Frame
 from watermamba_ros.settings import Settings
-from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.footage import water
 from watermamba_tools.bench.timing import BenchOptions, Row, race
 from watermamba_tools.evaluation.inputs import open_inputs
 from watermamba_tools.evaluation.method import Method

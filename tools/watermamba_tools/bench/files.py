@@ -22,7 +22,7 @@ from watermamba import Enhancer
 from watermamba.frames import Frame
 from watermamba_ros import settings as node
 from watermamba_ros.feed.images import image_fields, jpeg_fields, to_frame
-from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.footage import water
 from watermamba_tools.bench.timing import BenchOptions, Row, race
 from watermamba_tools.enhance import plan
 from watermamba_tools.media import open_recording

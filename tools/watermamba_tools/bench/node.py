@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 from watermamba import Enhancer
 from watermamba.frames import Frame
 from watermamba_ros.feed.images import image_fields
-from watermamba_tools.bench.murk import murky_clip
-from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.footage import clear_clip, murky_clip
 from watermamba_tools.bench.timing import BenchOptions, Row, race
 from watermamba_tools.live import require_ros
 from watermamba_tools.live.ledger import Deliveries, Ledger, percentile
@@ -93,7 +92,7 @@ def rows(settings: BenchOptions) -> Iterator[Row]:
     with Rig() as rig:
         # First, so that the node finds its caches filled, and compiling does not count in its memory.
         enhancer = Enhancer(settings.model, settings.backend, threads=settings.threads)
-        clear = _footage("clear water", 60, [water(WIDTH, HEIGHT, seed) for seed in range(3)], enhancer)
+        clear = _footage("clear water", 60, clear_clip(WIDTH, HEIGHT), enhancer)
         murky = _footage("murk", 30, murky_clip(WIDTH, HEIGHT), enhancer)
         node = rig.start(model=settings.model, backend=settings.backend, threads=settings.threads)
         ours = rig.enter_context(Player(rig, node))

@@ -10,7 +10,7 @@ from watermamba_ros.feed.images import image_fields
 from watermamba_ros.feed.topics import enhanced_topic
 from watermamba_ros.process import shipped
 from watermamba_ros.transport import VIEWER_PROFILE, profile_variable
-from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.footage import water
 from watermamba_tools.bench.timing import BenchOptions, Row
 from watermamba_tools.live import require_ros
 from watermamba_tools.live.ledger import Ledger, percentile

@@ -9,7 +9,19 @@ import typer
 
 from watermamba_tools.commands.options import Backend, Model, Threads
 
-SUITES = ("stream", "network", "encodings", "node", "viewers", "video", "files", "evaluate", "startup", "gpu")
+SUITES = (
+    "stream",
+    "network",
+    "encodings",
+    "node",
+    "viewers",
+    "video",
+    "files",
+    "evaluate",
+    "startup",
+    "gpu",
+    "gpu_frames",
+)
 
 
 def command(

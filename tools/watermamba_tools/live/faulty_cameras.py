@@ -13,8 +13,7 @@ from watermamba_ros.feed.images import image_fields, jpeg_fields
 from watermamba_ros.feed.messages import COMPRESSED_IMAGE, packet_fields
 from watermamba_ros.feed.topics import FFMPEG
 from watermamba_ros.feed.video.encoder import Encoder
-from watermamba_tools.bench.murk import murky_clip
-from watermamba_tools.bench.stream import water
+from watermamba_tools.bench.footage import murky_clip, water
 from watermamba_tools.live.peers import CameraDriver, message, message_kind
 from watermamba_tools.live.verdicts import Traffic
 
