@@ -2,26 +2,28 @@
 version: 1
 network:
   preset: fast
-steps: 1800
+steps: 1500
 seed: 1
 batch: 16
-lr: 6.0e-4
+lr: 8.0e-4
 warmup: 0.1
 weight_decay: 1
 clip: 1
 average: 0.99
 validation_share: 0.1
-validations: 3
+validations: 2
 loss:
   l1: 0
   log_mse: 0.05
-  ssim: 0.8
-  red: 0.5
+  ssim: 0.6
+  red: 0.2
   size: 64
 water:
   share: 0.625
+  clearest: 0.2
+  thickest: 4
   contrast: 0.2
-  subjects: 0.15
+  subjects: 0.08
 augment:
   flip_x: 0.5
   gain: 0.1

@@ -49,7 +49,6 @@ class Config:
         return self.size // self.patch
 
 
-PRESETS = {
-    "paper": Config(),
-    "fast": Config(head="local", size=64, patch=8, widths=(48, 64), state=4, expansion=1),
-}
+_SMALL = Config(head="local", size=64, patch=8, widths=(48, 64), state=4, expansion=1)
+PRESETS = {"paper": Config(), "fast": _SMALL, "open": _SMALL}
+"""`fast` and `open` differ only in what their weights were trained on."""

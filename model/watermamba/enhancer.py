@@ -15,10 +15,10 @@ from watermamba.errors import InferenceError
 from watermamba.frames import Frame, as_pixels
 from watermamba.heads import HEADS
 from watermamba.picture import denoising, limit, steadying, stereo
-from watermamba.picture.correction import Correction
+from watermamba.picture.correction import IDENTITY, Correction
 from watermamba.picture.mask import masked_pixels
-from watermamba.picture.view import View, look_at
-from watermamba.threads import CORES
+from watermamba.picture.view import View
+from watermamba.threads import CORES, beside
 
 Masks = NDArray | tuple[NDArray | None, NDArray | None] | None
 """(H, W), non-zero where the picture is; or one for each eye of a stereo pair."""
@@ -48,8 +48,9 @@ class Enhancer:
         if threads:
             cv2.setNumThreads(threads)
         self._runner = backends.start(backend, path, threads, on_status or (lambda _: None))
-        self._painter = backends.painter(self._runner, threads or CORES)
-        self(np.full((8, 8, 3), 128, np.uint8))
+        self._threads = threads or CORES
+        self._painter = backends.painter(self._runner, self._threads)
+        self._warm_up()
 
     @property
     def backend(self) -> str:
@@ -82,9 +83,21 @@ class Enhancer:
         """A stream for one camera, or one stereo pair. With no `smoothing` seconds, frames stand alone."""
         return Stream(self, strength, smoothing, denoise, mask)
 
+    def _warm_up(self) -> None:
+        """Runs every kernel that a colour camera needs, so that none is compiled in the middle of a dive."""
+        frame = np.random.default_rng(0).integers(90, 110, (64, 64, 3), np.uint8)
+        frame[:8], frame[30, 30] = 0, 255  # A border and a lamp.
+        self(frame, denoise=0)
+        canvas, history = self._painter.prepare(as_pixels(frame)), None
+        for _ in range(2):
+            history = denoising.reduce(canvas, None, denoising.Filter(0.1, 0.1), history)
+        assert history
+        canvas.paint(Correction(IDENTITY, *np.zeros((2, 1, 1), np.float32)), history.plane, 1)
+
     def _correction(self, view: View) -> Correction:
         image = self._head.thumbnail(view, self.config.size)
-        output = self._runner(image[None])[0]
+        with beside(lambda: view.signal, self._threads):
+            output = self._runner(image[None])[0]
         if not np.isfinite(output).all():
             raise InferenceError(f"the network gave values that are not finite, on {self.backend}")
         return self._head.decode(image, output)
@@ -141,9 +154,7 @@ class Stream:
             return [frame.copy() for frame in frames]
         masks = self.mask if isinstance(self.mask, tuple) else (self.mask, self.mask)
         canvases = [self._enhancer._painter.prepare(pixels) for pixels in eyes]
-        views = [
-            look_at(pixels, masked_pixels(mask, pixels)) for pixels, mask in zip(eyes, masks, strict=False)
-        ]
+        views = [View(pixels, masked_pixels(mask, pixels)) for pixels, mask in zip(eyes, masks, strict=False)]
         # Of a mono and a colour camera, the colour one knows more about the water.
         lead = max(views, key=lambda view: view.pixels.shape[2])
         past = self._past if self._past and smoothing > 0 and stamp > self._past.stamp else None
@@ -157,11 +168,11 @@ class Stream:
             correction = stereo.along_rows(correction, lead.signal)
 
         histories = {}
-        deviation = min(math.hypot(view.noise.lightness, view.noise.banding) for view in views)
-        if deviation := deviation * denoise * denoising.need(deviation, correction):
+        noise = min((view.noise for view in views), key=lambda noise: noise.grain)
+        if settings := denoising.choose(noise, correction, denoise, in_stream=smoothing > 0):
             for eye, (view, canvas) in enumerate(zip(views, canvases, strict=True)):
                 history = past.histories.get(eye) if past else None
-                histories[eye] = denoising.reduce(canvas, view.cover.masked, deviation, history)
+                histories[eye] = denoising.reduce(canvas, view.cover.masked, settings, history)
         self._past = _Past(stamp, course, histories)
 
         results = []

@@ -1,9 +1,9 @@
 """Spreads a Numba kernel over threads that sleep, and never spin, between calls."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -51,6 +51,17 @@ def spread(function: Callable[..., None], count: int, threads: int, *arguments: 
             function(*part, *arguments)
         else:
             other.result()
+
+
+@contextmanager
+def beside(function: Callable[[], object], threads: int) -> Iterator[None]:
+    """Calls `function` on another thread during the block, or after it if no other has been free."""
+    other = _pool.submit(function) if threads > 1 else None
+    yield
+    if other is None or other.cancel():
+        function()
+    else:
+        other.result()
 
 
 def spread_behind(

@@ -149,6 +149,7 @@ def test_the_residual_head_gives_its_own_pixels_at_its_own_size(small_paper):
     expected = rgb[0].permute(1, 2, 0).flip(2).clamp(0, 1).numpy() * 255
     enhancer = Enhancer(small_paper, "torch")
     assert apart(expected, frame) > 10
-    assert apart(enhancer(frame, denoise=0), expected) <= 2
+    assert np.abs(enhancer(frame, denoise=0) - expected).mean() <= 0.6
+    assert np.abs(enhancer(frame, 0.5, denoise=0) - (expected + frame) / 2).mean() <= 0.6
     larger = enhancer(cv2.resize(frame, (160, 160)), denoise=0)
     assert np.abs(larger[2::5, 2::5] - expected).mean() <= 1

@@ -65,7 +65,7 @@ def test_a_second_after_a_change_of_scene_the_stream_has_followed(enhancer, befo
 
 
 def test_a_cut_is_followed_at_once(enhancer):
-    random, stream = np.random.default_rng(0), enhancer.stream()
+    random, stream = np.random.default_rng(0), enhancer.stream(denoise=0)
     stream(film(NIGHT, random), 1)
     frame = film(REEF, random)
-    assert cv2.absdiff(stream(frame, 1 + 1 / RATE), enhancer(frame)).mean() <= 0.5
+    assert cv2.absdiff(stream(frame, 1 + 1 / RATE), enhancer(frame, denoise=0)).max() <= 1

@@ -45,9 +45,3 @@ def test_only_red_beyond_the_reference_and_beyond_grey_costs(red, reference_red,
     assert losses.loss(output, reference, Loss(log_mse=0, ssim=0, red=1)).item() == pytest.approx(
         cost, abs=1e-6
     )
-
-
-def test_with_clamp_ssim_forgives_what_is_blacker_than_black():
-    black = torch.zeros(1, 3, 16, 16)
-    plain, clamped = (losses.loss(black - 0.1, black, Loss(log_mse=0, clamp=x)) for x in (False, True))
-    assert clamped == 0 < plain

@@ -19,8 +19,7 @@ def loss(output: Tensor, reference: Tensor, weights: Loss) -> Tensor:
     if weights.log_mse:
         total = total + weights.log_mse * torch.log(_mse(output, reference) + MSE_FLOOR).mean()
     if weights.ssim:
-        shown = output.clamp(0, 1) if weights.clamp else output
-        total = total + weights.ssim * (1 - ssim(shown, reference).mean())
+        total = total + weights.ssim * (1 - ssim(output, reference).mean())
     if weights.red:  # Red where there is none looks far worse than its squared error says.
         redness, allowed = (image[:, 0] - image[:, 1] for image in (output, reference))
         total = total + weights.red * (redness - allowed.relu()).relu().mean()

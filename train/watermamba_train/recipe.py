@@ -43,7 +43,7 @@ class Loss:
     l1: Number = 0.0
     log_mse: Number = 0.05
     ssim: Number = 0.3
-    clamp: bool = False  # SSIM sees the output as it would be shown, cut to 0..1.
+    clamp: bool = False  # Has no effect, since outputs roll off into 0..1. Recipes of format 1 name it.
     red: Number = 0.0  # Of red that the reference lacks.
     size: Size = 128  # Grid head only: a residual head has its own size.
 
@@ -73,7 +73,7 @@ class Water:
     generated: Share = 0.15  # The share of scenes that are generated, not photographed.
     clearest: Thickness = 0.4  # The range of the water's optical thickness.
     thickest: Thickness = 3.5
-    contrast: Share = 0.12  # The local deviation that fainter parts of a target are lifted to.
+    contrast: Share = 0.12  # The size of the detail that local contrast gives a target.
     subjects: Share = 0.15  # The share of real pairs that gain a grey subject near the camera.
 
 
@@ -92,7 +92,7 @@ class Recipe:
     __pydantic_config__ = ConfigDict(extra="forbid")  # The sections take it from here.
 
     network: Config = PRESETS["fast"]
-    terms: str = ""
+    terms: str = ""  # Who may use the weights, which record it.
     steps: Count | None = None
     epochs: Count | None = None
     batch: Count = 16

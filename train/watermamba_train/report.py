@@ -50,6 +50,8 @@ class Report:
             "lr": "lr {:.1e}",
             "psnr": "PSNR {:.3f}",
             "ssim": "SSIM {:.4f}",
+            "murk_psnr": "in murk {:.3f}",
+            "murk_ssim": "and {:.4f}",
             "skipped": "{} steps skipped as not finite",
         }
         parts = [f"{position.progress:4.0%}", f"step {position.step}", f"{position.seconds:.0f} s"]

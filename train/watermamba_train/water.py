@@ -3,7 +3,7 @@
     seen = light x (scene x tint x clarity + veil x (1 - clarity)) + snow,    clarity = exp(-thickness)
 
 The target is the same scene in clearer water and more even light. It keeps some haze where too little of
-the scene is left, and it lifts neither the snow nor the noise in the colours. Images are (B, 3, S, S).
+the scene is left, and it dims the snow and does not lift the noise in the colours. Images are (B, 3, S, S).
 """
 
 import torch
@@ -29,7 +29,7 @@ VEILS = (
 )
 PAINTS = ((0.95, 0.15, 0.1), (0.95, 0.45, 0.1), (0.95, 0.85, 0.15), (0.15, 0.75, 0.25), *[(1, 1, 1)] * 6)
 """Red, orange, yellow and green buoys, and grey things."""
-MOST_GAIN = 22.0
+MOST_GAIN = 28.0
 """The target brings back no more than this many times what is left of the scene."""
 SMOOTH = 32
 """The side at which depth and light are worked out."""
@@ -40,7 +40,7 @@ def film(scene: Tensor, water: Water, dice: Dice) -> tuple[Tensor, Tensor]:
     size = scene.shape[2]
     scene = _balanced(scene)
     veil = dice.pick(scene.new_tensor(VEILS)).lerp(dice.pick(scene.new_tensor(VEILS)), 0.4 * dice.uniform())
-    veil = veil * torch.exp(0.08 * dice.signed(3)) * dice.between(0.45, 1.15)
+    veil = veil * torch.exp(0.08 * dice.signed(3)) * dice.between(0.45, 1.35)
     veil = veil * torch.where(dice.chance(0.08), dice.scale(0.04, 0.6), 1)  # At night, or in the deep.
     hue = veil / veil.amax(1, keepdim=True)
     thickness = dice.scale(water.clearest, water.thickest).lerp(
@@ -68,9 +68,9 @@ def film(scene: Tensor, water: Water, dice: Dice) -> tuple[Tensor, Tensor]:
     gain = even * MOST_GAIN / (1 + (MOST_GAIN * left) ** 2).sqrt()
     cleared = gain * left
     haze = torch.lerp(veil, lightness(veil), 0.25)
-    haze = haze * (0.45 / lightness(haze)) ** 0.5
+    haze = haze * (0.46 / lightness(haze)) ** 0.5
     lifted = _with_contrast(scene, water.contrast)
-    target = haze * even + cleared * (lifted - haze) + snow
+    target = haze * even + cleared * (lifted - haze) + snow / 2
     # The noise in lightness is lifted with the scene. It is for noise reduction to remove, not the network.
     gain = torch.where(snow.amax((2, 3), keepdim=True) > 0, 1 + gain * cleared, gain)
     return seen, (target + gain * lightness(seen - (ideal + snow).clamp(0, 1))).clamp_(0, 1)
@@ -86,9 +86,11 @@ def with_near_subject(raw: Tensor, reference: Tensor, share: float, dice: Dice) 
 
 
 def _balanced(scene: Tensor) -> Tensor:
-    """Most of the way to a grey mean and a usual lightness, since a clear picture has casts of its own."""
+    """Most of the way to a grey mean and a usual lightness and contrast. A clear picture has faults too."""
     mean = scene.mean((2, 3), keepdim=True) + 0.03
-    return (scene * (0.48 / lightness(mean)) ** 0.6 * (lightness(mean) / mean) ** 0.7).clamp_(0, 1)
+    scene = scene * (0.5 / lightness(mean)) ** 0.75 * (lightness(mean) / mean) ** 0.7
+    deviation, mean = torch.std_mean(lightness(scene), (2, 3), keepdim=True)
+    return torch.lerp(mean, scene, (0.21 / (deviation + 0.02)) ** 0.6).clamp_(0, 1)
 
 
 def _distance(dice: Dice) -> Tensor:
@@ -106,15 +108,14 @@ def _light(dice: Dice) -> tuple[Tensor, Tensor]:
     reach = ((place - 0.6 * dice.signed(2)) * dice.between(0.7, 1.3, 2)).square().sum(1, keepdim=True)
     fall = torch.where(lamp, dice.between(0.3, 2), 0.25 * dice.uniform() ** 2)
     light = torch.exp(-fall * reach - dice.between(-0.05, 0.25) * place[1]) + 0.02
-    return light * torch.where(lamp, dice.between(0.7, 1.4), 1), (
-        light / light.amax((2, 3), keepdim=True)
-    ) ** 0.45
+    even = (light / light.mean((2, 3), keepdim=True)) ** 0.35
+    return light * torch.where(lamp, dice.between(0.7, 1.4), 1), even
 
 
 def _snow(size: int, dice: Dice) -> Tensor:
-    """Specks of a pixel or a few in a quarter of the views, and in some a lamp's glow."""
-    flakes = (dice.normal(1, size // 2, size // 2) - dice.between(2.0, 3.2)).clamp_(0, 1)
-    flakes = F.interpolate(flakes, size, mode="bilinear") * (dice.scale(0.1, 0.8) * dice.chance(0.25))
+    """Specks of a pixel or a few in a third of the views, and in some a lamp's glow."""
+    flakes = (dice.normal(1, size // 2, size // 2) - dice.between(1.3, 3.2)).clamp_(0, 1)
+    flakes = F.interpolate(flakes, size, mode="bilinear") * (dice.scale(0.06, 0.6) * dice.chance(0.33))
     reach = (coordinates(size, flakes.device) - dice.signed(2)).square().sum(1, keepdim=True)
     return flakes + torch.exp(-reach / dice.scale(0.003, 0.04)) * dice.chance(0.08)
 
@@ -125,4 +126,4 @@ def _with_contrast(scene: Tensor, contrast: float) -> Tensor:
     light = lightness(scene)
     detail = light - stretched_to(blur @ F.adaptive_avg_pool2d(light, CELLS) @ blur.T, scene)
     size = blur.abs() @ F.adaptive_avg_pool2d(detail.abs(), CELLS) @ blur.abs().T
-    return scene - 0.7 * detail + lift(stretched_to(contrast / (size + 0.02), scene), detail)
+    return scene - 0.75 * detail + lift(stretched_to(contrast / (size + 0.02), scene), detail)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from watermamba.picture.correction import BURNING, MOST_LIFT, SHOULDER, TOE
-from watermamba.picture.redness import ALLOWANCE, PLAIN
+from watermamba.picture.redness import ALLOWANCE, NEAR, PLAIN
 from watermamba.picture.sample import LUMA
 
 _RED, _GREEN, _BLUE = LUMA.tolist()
@@ -38,7 +38,8 @@ def keep_grey(painted: Tensor, given: Tensor, guard: Sequence[Tensor | float]) -
     """Takes false red out of painted pixels. `guard` is what `redness.guard` gives."""
     (red, green, blue), (new_red, new_green, new_blue) = given.split(1, dim=1), painted.split(1, dim=1)
     evidence = torch.maximum(PLAIN * (red - green), guard[0] * red + guard[1] * green + guard[2] * blue)
-    excess = (new_red - new_green - ALLOWANCE - evidence.relu()).relu()
+    greenness = torch.minimum(green - torch.maximum(red, blue), 2 * (red - NEAR * blue))
+    excess = (new_red - new_green - ALLOWANCE - evidence.relu() + greenness.relu()).relu()
     return torch.cat([new_red - guard[3] * excess, new_green, new_blue], dim=1)
 
 

@@ -113,11 +113,11 @@ class LocalStem(GridStem):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.details = nn.Linear(6, config.widths[0])
-        local = blurring(config.size, config.size, LOCAL, sloped=True)
-        self.register_buffer("local", torch.from_numpy(local), persistent=False)
-        self.register_buffer(
-            "pool", torch.from_numpy(blurring(config.size, config.side, LOCAL)), persistent=False
-        )
+        for name, matrix in (
+            ("local", blurring(config.size, config.size, LOCAL, sloped=True)),
+            ("pool", blurring(config.size, config.side, LOCAL)),
+        ):
+            self.register_buffer(name, torch.from_numpy(matrix), persistent=False)
 
     def thumbnail(self, image: Tensor) -> Tensor:
         means = F.adaptive_avg_pool2d(lightness(image), self.config.size)

@@ -5,6 +5,7 @@ where it is, a small moving thing is kept, and it leaves no ghost. Colour is not
 its noise from being magnified.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -13,21 +14,25 @@ import numpy as np
 from watermamba.frames import Floats, Frame
 from watermamba.picture import motion
 from watermamba.picture.correction import Correction
+from watermamba.picture.noise import LEAST, Noise
 from watermamba.picture.sample import LEVEL, LUMA
 
-WITHIN, OVER_TIME = 3.0, 2.0
+WITHIN, OVER_TIME = 3.8, 2.2
 """The differences, in deviations of the noise, that are half smoothed away."""
 FRAMES = 8
 """The most frames that are averaged."""
-UNSEEN, PLAIN = 3 * LEVEL, 9 * LEVEL
-"""Noise that would come out under the first is left alone, and from the second it is reduced in full."""
+UNSEEN, FLICKERING, PLAIN = 3 * LEVEL, 4.5 * LEVEL, 8 * LEVEL
+"""Noise that would come out under the first is left alone. From the second it is filtered in full over time,
+and from the third within the frame too, which costs some texture."""
+FAINT = 3.0, 5.0
+"""The gains between which a picture comes to count as faint."""
 STILL = np.zeros((1, 1, 3), np.float32)
 
 
 class Filter(NamedTuple):
     within: float
     over_time: float
-    memory: float
+    memory: float = 0
     """The weight of the frames before, where they agree with the present one."""
 
 
@@ -56,15 +61,29 @@ class History:
     frames: int
 
 
-def need(deviation: float, correction: Correction) -> float:
-    """From 0 to 1: how much noise reduction a frame needs, given what the correction does to its noise."""
+def choose(noise: Noise, correction: Correction, denoise: float, in_stream: bool) -> Filter | None:
+    """The filter for a frame, given what the correction does to its noise. None if it is clean enough."""
     gains = LUMA @ correction.grid[:, :3].sum(1).reshape(3, -1) + correction.contrast.ravel()
-    magnified = deviation * float(gains @ gains / gains.size) ** 0.5
-    return min(max((magnified - UNSEEN) / (PLAIN - UNSEEN), 0), 1)
+    gain = float(gains @ gains / gains.size) ** 0.5
+    typical = math.hypot(math.sqrt(noise.fine * noise.grain), noise.banding)
+    changing = math.hypot(noise.grain, 2.5 * noise.banding)  # A codec rounds each frame in another way.
+    # Grain that exceeds the fine noise may be texture, which the filter within a frame would harm. A picture
+    # that needs a high gain has no such texture left.
+    faint = _ramp(gain, *FAINT) * _ramp(gain * changing, UNSEEN, FLICKERING)
+    within = max(_ramp(gain * noise.fine**2 / noise.grain, UNSEEN, PLAIN), faint)
+    within *= WITHIN * math.hypot(noise.grain, noise.banding)
+    over_time = OVER_TIME * changing * _ramp(gain * typical, UNSEEN, FLICKERING) * in_stream
+    if not denoise * (within + over_time):
+        return None
+    return Filter(denoise * within + LEAST, denoise * over_time + LEAST)
 
 
-def reduce(canvas: Canvas, masked: Frame | None, deviation: float, last: History | None) -> History:
-    """Takes noise of that deviation out of a frame. The result's `plane` is its new lightness."""
+def _ramp(value: float, none: float, full: float) -> float:
+    return min(max((value - none) / (full - none), 0), 1)
+
+
+def reduce(canvas: Canvas, masked: Frame | None, settings: Filter, last: History | None) -> History:
+    """Filters a frame. The result's `plane` is its new lightness."""
     side = motion.shrinking(*canvas.shape[:2])
     plane, small = canvas.lightness(side, masked)
     pyramid = motion.pyramid(small)
@@ -72,5 +91,5 @@ def reduce(canvas: Canvas, masked: Frame | None, deviation: float, last: History
     if last and last.shape == canvas.shape and small.size:
         history, field = last.plane, motion.between(last.pyramid, pyramid, side)
         frames = min(last.frames + 1, FRAMES)
-    settings = Filter(WITHIN * deviation, OVER_TIME * deviation, 1 - 1 / frames)
+    settings = settings._replace(memory=1 - 1 / frames)
     return History(canvas.shape, canvas.clean(plane, history, field, settings), pyramid, frames)

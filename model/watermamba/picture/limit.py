@@ -26,7 +26,13 @@ EARNED = 4.0
 """The gain that it earns for each time that its signal's variance holds the noise's."""
 LOUDEST = 30 * LEVEL
 """The most that the noise may be magnified to, before it is reduced."""
-COLOUR_BANDING = 2.0
+SKEWED, SPECKS = 0.7, 6 * LEVEL
+"""Specks that stand out by more than so many deviations of the detail may gain only about this much more."""
+GLARE = 0.2
+"""That starts where they are this much brighter than the water, and holds in full at twice as much."""
+BANDS = 1.35
+"""A codec's errors in smooth places are about this many times those of plain rounding."""
+COLOUR_BANDING = 1.5
 """Codecs round colour about this much more coarsely than lightness."""
 
 
@@ -47,27 +53,27 @@ def measure(cells: Floats, noise: Noise, averaged: float) -> Signal:
     local = blurring(CELLS, CELLS, LOCAL, sloped=True)
     detail = cells[:4] - along_both(local, cells[:4])
     detail -= along_both(local, detail)  # What is left of a lamp's or a lens's smooth fall-off.
-    moments = along_both(blurring(CELLS, GRID, REACH), _products(detail, cells[4]))
+    moments = along_both(blurring(CELLS, GRID, REACH), np.concatenate([_products(detail), cells[4:]]))
     means = along_both(blurring(CELLS, GRID, LOCAL, sloped=True), cells[:3])
-    return Signal(means, *_weigh(moments, noise.lightness, noise.colour, noise.banding, averaged))
+    return Signal(means, *_weigh(moments, means, noise.grain, noise.colour, BANDS * noise.banding, averaged))
 
 
 @kernel
-def _products(detail: Floats, fine: Floats) -> Floats:
-    """Each channel's detail times that of lightness, the mean square of the three, and `fine`."""
-    products = np.empty((5, CELLS, CELLS), np.float32)
+def _products(detail: Floats) -> Floats:
+    """Each channel's detail times that of lightness, and the mean square of the three."""
+    products = np.empty((4, CELLS, CELLS), np.float32)
     for y in range(CELLS):
         for x in range(CELLS):
             r, g, b, lightness = detail[0, y, x], detail[1, y, x], detail[2, y, x], detail[3, y, x]
             mean_square = (r * r + g * g + b * b) * np.float32(1 / 3)
-            for c, value in enumerate((r * lightness, g * lightness, b * lightness, mean_square, fine[y, x])):
+            for c, value in enumerate((r * lightness, g * lightness, b * lightness, mean_square)):
                 products[c, y, x] = value
     return products
 
 
 @kernel
 def _weigh(
-    moments: Floats, noise: float, colour_noise: float, banding: float, averaged: float
+    moments: Floats, means: Floats, noise: float, colour_noise: float, banding: float, averaged: float
 ) -> tuple[Floats, Floats]:
     f = np.float32
     tint, allowed = np.empty((3, GRID, GRID), np.float32), np.empty((2, GRID, GRID), np.float32)
@@ -84,7 +90,13 @@ def _weigh(
             colour = moments[3, y, x] - (r * r + g * g + b * b) / (f(3) * variance + f(1e-12))
             # Noise alone gives each ratio a value near 1, and chance makes that up to half as much again.
             ratio = max(variance / floor - f(1.5), f(0)) + max(fine / fine_floor - f(1.5), f(0))
-            allowed[0, y, x] = min(f(FREE) + f(EARNED) * ratio, most)
+            # Snow is sparse and bright, so its cube is large; a scene's detail is dark as often as bright.
+            # It is held back only against dark water. In murk there is a scene behind it to lift.
+            specks = moments[5, y, x] / (fine + f(LEVEL**2))
+            glare = min(max(specks / (means[1, y, x] + f(LEVEL)) * f(1 / GLARE) - f(1), f(0)), f(1))
+            specks = glare * (specks - f(SKEWED) * np.sqrt(fine + variance))
+            room = f(FREE) + f(SPECKS) / max(specks, f(1e-6))
+            allowed[0, y, x] = min(f(FREE) + f(EARNED) * ratio, most, room)
             allowed[1, y, x] = min(f(1) + max(colour / colour_floor - f(1.5), f(0)) * f(EARNED / 4), most)
     return tint, allowed
 

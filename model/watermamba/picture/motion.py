@@ -36,9 +36,9 @@ def pyramid(lightness: Floats) -> list[Floats]:
 def between(before: list[Floats], now: list[Floats], scale: int) -> Floats:
     """(rows, columns, 3) from two pyramids, for equal blocks of the present frame: how far right and down
     each was in the frame before, in pixels that are `scale` times finer, and how much lighter it is now."""
-    field = np.zeros((1, 1, 3), np.float32)
+    field = np.zeros((2, 2, 3), np.float32)  # OpenCV 4.5 cannot enlarge a field of one block.
     for level in reversed(range(len(now))):
-        blocks = [max(1, round(side / BLOCK)) for side in now[level].shape]
+        blocks = [max(2, round(side / BLOCK)) for side in now[level].shape]
         field = cv2.resize(field, blocks[::-1])  # type: ignore[assignment]
         _refine(before[level], now[level], field, ROUNDS[level], 2 if level else scale)
     field[..., 2] = cv2.medianBlur(

@@ -9,12 +9,14 @@ from watermamba.picture.mask import Cover
 from watermamba.picture.sample import LEVEL, LUMA, SIDE, places
 from watermamba.threads import kernel
 
-PATCHES, PATCH = 12, 9
+PATCHES, PATCH = 10, 9
 """How many patches there are along each side of the frame, and how many pixels along each of theirs."""
 QUIET = 0.3
 """Texture adds to most patches, so the noise is read at this quantile of them."""
 QUIET_BIAS = 0.89
 """What that quantile is in pure noise, as a share of the noise."""
+SMEARED = 3.0
+"""The most that grain is taken to exceed the fine noise. More than that is texture."""
 LARGEST_STEP = 4.5 * LEVEL
 """A larger step between neighbours is an edge, and not banding."""
 LEAST = 0.02 * LEVEL
@@ -24,7 +26,10 @@ LEAST = 0.02 * LEVEL
 class Noise:
     """Deviations, on a scale of 0 to 1."""
 
-    lightness: float
+    fine: float
+    """In lightness, from each pixel to the next."""
+    grain: float
+    """The same between every second pixel. It is larger where demosaicing or a codec smeared the noise."""
     colour: float
     """Of one channel about the lightness."""
     banding: float
@@ -33,23 +38,33 @@ class Noise:
 
 def measure(pixels: Frame, cover: Cover) -> Noise:
     """The noise in the picture of a (H, W, C) frame."""
+    if min(pixels.shape[:2]) < 2 * PATCH:
+        return Noise(LEAST, LEAST, LEAST, LEAST)
+    (fine, _, banding), (grain, colour, _) = (_at_pitch(pixels, cover, pitch) for pitch in (1, 2))
+    return Noise(fine, min(max(grain, fine), SMEARED * fine), colour, banding)
+
+
+def _at_pitch(pixels: Frame, cover: Cover, pitch: int) -> tuple[float, float, float]:
     height, width, channels = pixels.shape
-    if min(height, width) < PATCH:
-        return Noise(LEAST, LEAST, LEAST)
-    tops, lefts = (places(length - PATCH + 1, PATCHES) for length in (height, width))
-    patches = _patches(pixels.reshape(height, -1), tops, lefts * channels, channels)
+    tops, lefts = (places(length - PATCH * pitch + 1, PATCHES) for length in (height, width))
+    patches = _patches(pixels.reshape(height, -1), tops, lefts * channels, channels, pitch)
     if cover.hidden is not None:
-        rows, columns = (x[:, None] + np.arange(PATCH) for x in (tops, lefts))
-        at = rows[:, None, :, None], columns[None, :, None, :]
-        hidden = cover.hidden[at[0][:, :, ::4] * SIDE // height, at[1][..., ::4] * SIDE // width].any((2, 3))
+        rows, columns = ((x[:, None] + pitch * np.arange(PATCH)).ravel() for x in (tops, lefts))
+        hidden = cover.hidden.take(rows * SIDE // height, 0).take(columns * SIDE // width, 1)
         if cover.masked is not None:
-            hidden |= cover.masked[at].any((2, 3))
-        patches = patches[~hidden.ravel()]
-    return Noise(*_summary(patches))
+            hidden |= cover.masked[np.ix_(rows, columns)]
+        patches = patches[~hidden.reshape(PATCHES, PATCH, -1).any(1).reshape(-1, PATCH).any(1)]
+    if not len(patches := patches[patches[:, 0] >= 0]):
+        return LEAST, LEAST, LEAST
+    lightness, colour, differing = np.sort(patches[:, :3], 0)[int(QUIET * len(patches))].tolist()
+    # Bands are plateaus with steps between them. Where most neighbours differ, noise has broken them up.
+    sizes, squares = ((1 - patches[:, 2]) ** 2 @ patches[:, 3:]).tolist()
+    banding = squares / (sizes + 1e-9) * ((1 - differing) / 12) ** 0.5
+    return max(lightness**0.5 / QUIET_BIAS, LEAST), max(colour**0.5 / QUIET_BIAS, LEAST), max(banding, LEAST)
 
 
 @kernel
-def _patches(rows: Frame, tops: np.ndarray, lefts: np.ndarray, channels: int) -> Floats:
+def _patches(rows: Frame, tops: np.ndarray, lefts: np.ndarray, channels: int, pitch: int) -> Floats:
     """For each patch: the variances of lightness and colour noise, and of the small steps between
     neighbours their share, mean and mean square. A clipped patch has no noise to measure, and gets -1."""
     f, step, scale = np.float32, int(channels > 1), np.float32(1 / np.iinfo(rows.dtype).max)
@@ -57,9 +72,9 @@ def _patches(rows: Frame, tops: np.ndarray, lefts: np.ndarray, channels: int) ->
     planes, across = np.empty((2, PATCH**2), np.float32), np.empty((2, PATCH**2), np.float32)
     for n in range(PATCHES**2):
         for y in range(PATCH):
-            row = rows[tops[n // PATCHES] + y, lefts[n % PATCHES] :]
+            row = rows[tops[n // PATCHES] + y * pitch, lefts[n % PATCHES] :]
             for x in range(PATCH):
-                at = np.uint64(x * channels)
+                at = np.uint64(x * pitch * channels)
                 b, g, r = f(row[at]), f(row[at + np.uint64(step)]), f(row[at + np.uint64(2 * step)])
                 planes[0, y * PATCH + x] = (LUMA[0] * r + LUMA[1] * g + LUMA[2] * b) * scale
                 planes[1, y * PATCH + x] = (f(2) * g - r - b) * scale * f(0.35)
@@ -81,18 +96,3 @@ def _patches(rows: Frame, tops: np.ndarray, lefts: np.ndarray, channels: int) ->
         if not f(2 * LEVEL) < planes[0].mean() < f(1 - 2 * LEVEL):
             found[n, 0] = -1
     return found
-
-
-@kernel
-def _summary(patches: Floats) -> tuple[float, float, float]:
-    patches = patches[patches[:, 0] >= 0]
-    if not len(patches):
-        return LEAST, LEAST, LEAST
-    rank = int(QUIET * len(patches))
-    lightness = np.sort(patches[:, 0])[rank] ** 0.5 / QUIET_BIAS
-    colour = np.sort(patches[:, 1])[rank] ** 0.5 / QUIET_BIAS
-    # Bands are plateaus with steps between them. Where most neighbours differ, noise has broken them up.
-    flatness = (1 - patches[:, 2]) ** 2
-    step = (flatness * patches[:, 4]).sum() / ((flatness * patches[:, 3]).sum() + 1e-9)
-    banding = step / 12**0.5 * (1 - np.sort(patches[:, 2])[rank]) ** 0.5
-    return max(lightness, LEAST), max(colour, LEAST), max(banding, LEAST)

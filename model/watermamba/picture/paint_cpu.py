@@ -9,7 +9,7 @@ from watermamba.frames import Floats, Frame, as_pixels
 from watermamba.picture.correction import BURNING, MOST_LIFT, SHOULDER, TOE, Correction
 from watermamba.picture.denoise_cpu import between, clean, lighten
 from watermamba.picture.denoising import Filter
-from watermamba.picture.redness import ALLOWANCE, PLAIN
+from watermamba.picture.redness import ALLOWANCE, NEAR, PLAIN
 from watermamba.picture.sample import LUMA
 from watermamba.threads import kernel, spread
 
@@ -119,6 +119,7 @@ def _paint(
                 red = f(ALLOWANCE) * peak + max(
                     f(PLAIN) * (r - g), of_red * r + of_green * g + of_blue * b, f(0)
                 )
+                red -= max(min(g - max(r, b), f(2) * (r - f(NEAR) * b)), f(0))
                 pixel = (b, g, r)
                 b = _affine(upper, lower, w, 0, x, pixel)
                 g = _affine(upper, lower, w, 4 * (1 % colours), x, pixel)

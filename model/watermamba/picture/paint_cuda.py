@@ -95,7 +95,11 @@ class CudaPainter:
         results = []
         for painter in (self, CpuPainter(1)):
             canvas = painter.prepare(pixels)
-            results.append(canvas.paint(correction, denoising.reduce(canvas, None, 0.01, None).plane, 1))
+            results.append(
+                canvas.paint(
+                    correction, denoising.reduce(canvas, None, denoising.Filter(0.03, 0.02), None).plane, 1
+                )
+            )
         if not np.allclose(results[0], results[1], rtol=0, atol=1):
             raise BackendError("its pixels differ from the CPU's")
 

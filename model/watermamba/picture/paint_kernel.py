@@ -9,7 +9,7 @@ RED, GREEN, BLUE = (tl.constexpr(weight) for weight in sample.LUMA.tolist())
 TOE, SHOULDER = tl.constexpr(correction.TOE), tl.constexpr(correction.SHOULDER)
 BURNING, MOST_LIFT = tl.constexpr(correction.BURNING), tl.constexpr(correction.MOST_LIFT)
 ALLOWANCE, PLAIN = tl.constexpr(redness.ALLOWANCE), tl.constexpr(redness.PLAIN)
-RUN = tl.constexpr(denoise_cpu.RUN)
+NEAR, RUN = tl.constexpr(redness.NEAR), tl.constexpr(denoise_cpu.RUN)
 
 
 @triton.jit
@@ -155,6 +155,7 @@ def paint(
     red = ALLOWANCE * PEAK + tl.maximum(
         tl.maximum(PLAIN * (r - g), of_red * r + of_green * g + of_blue * b), 0
     )
+    red -= tl.maximum(tl.minimum(g - tl.maximum(r, b), 2 * (r - NEAR * b)), 0)
     values = (values[0], values[1], values[2] - guarded * tl.maximum(values[2] - values[1] - red, 0))
     low = tl.minimum(tl.minimum(values[0], values[1]), values[2])
     high = tl.maximum(tl.maximum(values[0], values[1]), values[2])

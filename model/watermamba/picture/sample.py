@@ -53,25 +53,28 @@ def _gather(rows: Frame, ys: np.ndarray, xs: np.ndarray, step: int, sample: Floa
 
 @kernel
 def in_cells(sample: Floats) -> Floats:
-    """(5, CELLS, CELLS): each cell's mean red, green, blue and lightness, and its lightness's variance."""
-    side = SIDE // CELLS
-    cells, sums = np.empty((5, CELLS, CELLS), np.float32), np.empty((5, SIDE), np.float32)
+    """(6, CELLS, CELLS): each cell's mean red, green, blue and lightness, and the mean square and cube of
+    its lightness about that mean."""
+    f, side = np.float32, SIDE // CELLS
+    cells, sums = np.empty((6, CELLS, CELLS), np.float32), np.empty((6, SIDE), np.float32)
     for i in range(CELLS):
         sums[:] = 0
         for y in range(i * side, (i + 1) * side):
             for x in range(SIDE):
                 r, g, b = sample[0, y, x], sample[1, y, x], sample[2, y, x]
-                lightness = LUMA[0] * r + LUMA[1] * g + LUMA[2] * b
-                for c, value in enumerate((r, g, b, lightness, lightness * lightness)):
+                light = LUMA[0] * r + LUMA[1] * g + LUMA[2] * b
+                for c, value in enumerate((r, g, b, light, light * light, light * light * light)):
                     sums[c, x] += value
-        for c in range(5):
+        for c in range(6):
             for j in range(CELLS):
-                total = np.float32(0)
+                total = f(0)
                 for x in range(side):
                     total += sums[c, j * side + x]
-                cells[c, i, j] = total * np.float32(1 / side**2)
+                cells[c, i, j] = total * f(1 / side**2)
         for j in range(CELLS):
-            cells[4, i, j] = max(cells[4, i, j] - cells[3, i, j] * cells[3, i, j], np.float32(0))
+            mean = cells[3, i, j]
+            cells[4, i, j] = variance = max(cells[4, i, j] - mean * mean, f(0))
+            cells[5, i, j] -= mean * (f(3) * variance + mean * mean)
     return cells
 
 

@@ -12,20 +12,21 @@ import numpy as np
 
 from watermamba.frames import Floats
 from watermamba.picture.correction import MOST_LIFT, Correction, transform
+from watermamba.picture.noise import Noise
 from watermamba.picture.sample import CELLS, LEVEL, LUMA, along_both, blurring, resizing
 from watermamba.picture.view import View
 
 PLACES = CELLS // 4
 """The water is looked for at this many places a side."""
-DRIFT = 2.4 * LEVEL
+DRIFT = 2.1 * LEVEL
 """How much further the water's colour may move in a time constant than it does in the frames themselves.
 The network's idea of it changes as a subject comes close, and the eye is quick to see that as pumping."""
 CUT = 0.95
 """A frame whose pattern differs from the last one's by about this share of their contrast follows a cut."""
 SWITCH = 0.25
 """So does one whose light differs by about this share."""
-FAINTEST = 0.15 * LEVEL
-"""A pattern fainter than this may be noise."""
+FAINTEST = 0.04
+"""A pattern fainter than this share of the frame's noise may be that noise."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def steady(
     first = second = np.concatenate([correction.grid.reshape(12, side, side), correction.contrast[None]])
     first[3:12:4] += _through(correction.grid, colour)
     if last:
-        cut = _cut(last, pattern, colour)
+        cut = _cut(last, pattern, colour, view.noise)
         keep = math.exp(-elapsed - cut)
         first = first + keep * (last.first - first)
         second = first + keep * (last.second - first)
@@ -86,8 +87,11 @@ def _water(places: np.ndarray) -> Floats:
     return ranked[:, 3 * PLACES**2 // 8 : 5 * PLACES**2 // 8].mean(1)
 
 
-def _cut(last: Course, pattern: Floats, colour: Floats) -> float:
+def _cut(last: Course, pattern: Floats, colour: Floats, noise: Noise) -> float:
     """How many time constants the change since the last frame is worth: next to none, or many at a cut."""
     light = np.abs(colour - last.colour).sum() / (np.abs(colour + last.colour).sum() / 2 + 12 * LEVEL)
     moved, contrast = (np.abs(x).mean() for x in (pattern - last.pattern, (pattern, last.pattern)))
-    return float(moved / (contrast + FAINTEST) / CUT) ** 10 + float(light / SWITCH) ** 10
+    return (
+        float(moved / (contrast + FAINTEST * (noise.grain + 4 * noise.banding)) / CUT) ** 10
+        + float(light / SWITCH) ** 10
+    )

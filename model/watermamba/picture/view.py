@@ -1,27 +1,27 @@
-"""All that is measured of one frame before the network runs."""
+"""All that is measured of one frame, apart from what the network makes of it."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
-from watermamba.frames import Floats, Frame
-from watermamba.picture import limit, mask, noise
+from watermamba.frames import Frame
+from watermamba.picture import limit, mask
+from watermamba.picture.noise import Noise, measure
 from watermamba.picture.sample import CELLS, SIDE, in_cells, take
 
 
-@dataclass(frozen=True)
 class View:
-    pixels: Frame
-    cover: mask.Cover
-    sample: Floats
-    """With what is not picture painted over."""
-    cells: Floats
-    noise: noise.Noise
-    signal: limit.Signal
+    """Of a (H, W, C) frame. Noise and signal are measured when asked for, as the network needs neither."""
 
+    def __init__(self, pixels: Frame, masked: mask.Bytes | None) -> None:
+        self.pixels = pixels
+        self.sample = take(pixels)
+        self.cover = mask.uncover(self.sample, masked)
+        self.cells = in_cells(self.sample)
 
-def look_at(pixels: Frame, masked: mask.Bytes | None) -> View:
-    """The view of a (H, W, C) frame."""
-    sample = take(pixels)
-    cover = mask.uncover(sample, masked)
-    cells, found = in_cells(sample), noise.measure(pixels, cover)
-    rows, columns = (min(max(length, CELLS), SIDE) / CELLS for length in pixels.shape[:2])
-    return View(pixels, cover, sample, cells, found, limit.measure(cells, found, rows * columns))
+    @cached_property
+    def noise(self) -> Noise:
+        return measure(self.pixels, self.cover)
+
+    @cached_property
+    def signal(self) -> limit.Signal:
+        rows, columns = (min(max(length, CELLS), SIDE) / CELLS for length in self.pixels.shape[:2])
+        return limit.measure(self.cells, self.noise, rows * columns)

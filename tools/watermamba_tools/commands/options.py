@@ -9,7 +9,7 @@ import typer
 from watermamba.backends import BACKENDS
 from watermamba.errors import WaterMambaError
 
-Model = Annotated[str, typer.Option(help="A preset (fast or paper) or a weights file.")]
+Model = Annotated[str, typer.Option(help="A preset (fast, open or paper) or a weights file.")]
 Backend = Annotated[str, typer.Option(help=f"How to run the network: {', '.join(BACKENDS)}.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output, but never the input.")]
 Threads = Annotated[int, typer.Option(min=0, help="CPU threads to use; 0 is one for each core.")]

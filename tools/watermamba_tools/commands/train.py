@@ -7,9 +7,14 @@ from typer import Argument, Option
 
 
 def command(
-    data: Annotated[Path, Argument(help="Paired images: raw/ and reference/, or UIEB, LSUI or EUVP.")],
+    data: Annotated[
+        Path,
+        Argument(
+            help="Pairs in raw/ and reference/, or UIEB, LSUI or EUVP; for --config open, clear photos."
+        ),
+    ],
     out: Annotated[Path, Option(help="The run's folder. An unfinished run there is resumed.")],
-    config: Annotated[str, Option(help="A recipe: fast, paper, paper_gpu or a YAML file.")] = "fast",
+    config: Annotated[str, Option(help="A recipe: fast, open, paper, paper_gpu or a YAML file.")] = "fast",
     overrides: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe's key. Repeatable.")
     ] = None,
@@ -21,7 +26,7 @@ def command(
     validation_list: Annotated[Path | None, Option(help="Validate on the pairs named here.")] = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Leave out pairs that cannot be used.")] = False,
 ) -> None:
-    """Train or fine-tune a network on pairs of raw and reference images."""
+    """Train or fine-tune a network on pairs of raw and reference images, or on clear photos alone."""
     from watermamba_train.loop import Job, train
 
     train(
