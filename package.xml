@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>watermamba_ros</name>
-  <version>0.1.1</version>
+  <version>0.2.0</version>
   <description>Real-time underwater image enhancement for ROS 2, with a visual state-space network</description>
   <!-- The format requires an address; this one is reserved and reaches nobody. -->
   <maintainer email="watermamba@example.org">The WaterMamba for ROS 2 contributors</maintainer>

@@ -38,7 +38,7 @@ def files(folder: str, pattern: str = "*.*") -> list[str]:
 
 setup(
     name=NAME,
-    version="0.1.1",
+    version="0.2.0",
     description="Real-time underwater image enhancement for ROS 2, with a visual state-space network",
     license="MIT",
     python_requires=">=3.10",
