@@ -15,7 +15,7 @@ from watermamba.errors import InferenceError
 from watermamba.frames import Frame, as_pixels
 from watermamba.heads import HEADS
 from watermamba.picture import denoising, limit, steadying, stereo
-from watermamba.picture.correction import IDENTITY, Correction
+from watermamba.picture.correction import Correction
 from watermamba.picture.mask import masked_pixels
 from watermamba.picture.view import View
 from watermamba.threads import CORES, beside
@@ -84,15 +84,17 @@ class Enhancer:
         return Stream(self, strength, smoothing, denoise, mask)
 
     def _warm_up(self) -> None:
-        """Runs every kernel that a colour camera needs, so that none is compiled in the middle of a dive."""
+        """Runs every kernel that an 8-bit camera needs, so that none is compiled in the middle of a dive."""
         frame = np.random.default_rng(0).integers(90, 110, (64, 64, 3), np.uint8)
         frame[:8], frame[30, 30] = 0, 255  # A border and a lamp.
-        self(frame, denoise=0)
-        canvas, history = self._painter.prepare(as_pixels(frame)), None
-        for _ in range(2):
-            history = denoising.reduce(canvas, None, denoising.Filter(0.1, 0.1), history)
-        assert history
-        canvas.paint(Correction(IDENTITY, *np.zeros((2, 1, 1), np.float32)), history.plane, 1)
+        view = View(as_pixels(frame), None)
+        correction, settings = limit.apply(self._correction(view), view.signal), denoising.Filter(0.1, 0.1)
+        view.cover.restore(view.pixels, frame.copy())
+        for pixels in (view.pixels, as_pixels(frame[..., 0])):
+            canvas = self._painter.prepare(pixels)
+            history = denoising.reduce(canvas, None, settings, denoising.reduce(canvas, None, settings, None))
+            for plane in (None, history.plane):
+                canvas.paint(correction, plane, 1)
 
     def _correction(self, view: View) -> Correction:
         image = self._head.thumbnail(view, self.config.size)

@@ -25,23 +25,23 @@ OPEN_WATER = 60.0
 INTO_MURK = (1.5, 4.5)  # The seconds between which the water changes.
 
 
-class Water(NamedTuple):
+class Conditions(NamedTuple):
     silt: float  # The further scattering a metre, which is the same in every colour.
     veil: Field  # The colour of open water.
     noise: float  # The deviation of the sensor's noise, in levels.
 
 
-CLEAR = Water(0.0, np.array([0.30, 0.33, 0.035], np.float32), 1.2)
-MURKY = Water(0.5, np.array([0.15, 0.24, 0.085], np.float32), 3.0)
+CLEAR = Conditions(0.0, np.array([0.30, 0.33, 0.035], np.float32), 1.2)
+MURKY = Conditions(0.5, np.array([0.15, 0.24, 0.085], np.float32), 3.0)
 
 
-def water_at(time: float) -> Water:
+def water_at(time: float) -> Conditions:
     share = float(np.interp(time, INTO_MURK, (0, 1))) ** 2  # The first silt changes the picture most.
 
     def mix(clear: Any, murky: Any) -> Any:
         return clear + share * (murky - clear)
 
-    return Water(*map(mix, CLEAR, MURKY))
+    return Conditions(*map(mix, CLEAR, MURKY))
 
 
 def _sample(texture: Field, x: Field, y: Field, per_metre: float) -> Field:
@@ -98,7 +98,7 @@ class SimulatedCamera(Recording):
         return 1 + amount * np.tanh(pores)
 
     def _through_water(
-        self, water: Water, colour: Field, distance: Field, altitude: float, time: float
+        self, water: Conditions, colour: Field, distance: Field, altitude: float, time: float
     ) -> Field:
         path = distance * np.sqrt(1 + self._right**2 + self._down**2)
         overhead = DEPTH - (altitude - distance * self._down).clip(0, 1.5)  # Sunlight is absorbed too.
@@ -112,7 +112,7 @@ class SimulatedCamera(Recording):
         glow = (1.1 - 0.9 * self._down - 0.25 * self._right) * (1 + 0.05 * shafts * haze**2)
         return 1.9 * direct + (haze * glow)[..., None] * water.veil
 
-    def _record(self, light: Field, water: Water, eye: tuple[float, float, float], time: float) -> Frame:
+    def _record(self, light: Field, water: Conditions, eye: tuple[float, float, float], time: float) -> Frame:
         """Adds drifting specks, the lens's darker corners and the sensor's noise."""
         specks = np.zeros((HEIGHT, WIDTH), np.uint8)
         for across, along, up in self._specks:
