@@ -17,7 +17,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from waiting import until
 
 from watermamba import Enhancer, weights
-from watermamba_ros.feed.images import stamp_seconds, to_frame
+from watermamba_ros.feed.images import stamp_seconds, to_8bit, to_frame
 from watermamba_ros.settings import RULES
 from watermamba_tools.live import peers
 from watermamba_tools.live.process import NodeProcess
@@ -122,8 +122,10 @@ def test_it_activates_itself_and_publishes_the_enhancers_pixels_with_the_header(
 def test_encoding_and_size_may_change_from_frame_to_frame(main, enhancer):
     for index, encoding in enumerate(["rgb8", "bayer_grbg16", "mono8", "yuyv", "nv21", "rgba16", "bgr8"]):
         bgr = scene(64 + 10 * index, 48 + 2 * index)
-        expected = enhancer(samples(bgr, "mono8") if encoding == "mono8" else bgr)
-        assert distance(show(main, image(bgr, encoding, padding=6)), expected) < 4, encoding
+        fields = image(bgr, encoding, padding=6)
+        given = to_frame(peers.message(fields))  # Enhancing would magnify what the encoding has lost.
+        assert distance(to_8bit(given), samples(bgr, "mono8") if encoding == "mono8" else bgr) < 4, encoding
+        assert distance(show(main, fields), to_8bit(enhancer(given))) < 0.5, encoding
 
 
 def test_strength_and_enabled_change_live(main, setting):

@@ -20,7 +20,7 @@ from watermamba_tools.cli import app
 from watermamba_tools.evaluation.track import Track
 from watermamba_tools.live import peers
 
-SHIMMER = [scene(tint=(1.0, 0.8, 0.3)), scene(tint=(0.96, 0.83, 0.3))] * 4
+SHIMMER = [scene(tint=(1.0, 0.8, 0.3)), scene(tint=(0.9, 0.88, 0.3))] * 4
 TWELVE_BITS = [
     {**image(bgr, "bgr16"), "data": np.rint(bgr * (4095 / 255)).astype("<u2").tobytes()} for bgr in SHIMMER
 ]
@@ -61,4 +61,5 @@ def test_a_bag_with_no_stamps_gives_what_the_node_gave_with_them(rig, tmp_path, 
     stream = Enhancer(threads=1).stream()
     smoothed = np.array([stream(bgr, time) for bgr, time in zip(SHIMMER, TIMES, strict=True)])
     stream.reset()
-    assert distance(live, smoothed) < 0.5 < distance(live[-1], stream(SHIMMER[-1], 0))
+    assert distance(live, smoothed) < 0.5
+    assert distance(smoothed[-1], stream(SHIMMER[-1], 0)) > 0.1  # So the stamps do matter to these pixels.

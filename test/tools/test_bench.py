@@ -25,9 +25,8 @@ def brief(monkeypatch):
 
 
 def test_the_default_suite_is_a_stream_beside_clahe(brief):
-    (row,) = bench()
-    assert row["what"].startswith("Stream, 65 x 49")
-    assert row["baseline"] == "CLAHE"
+    rows = [(row["what"].partition(" (")[0], row["baseline"]) for row in bench()]
+    assert rows == [("Stream, clear, 65 x 49", "CLAHE"), ("Stream, murky, 65 x 49", "CLAHE")]
 
 
 def test_every_kind_of_encoding_has_a_row(brief):

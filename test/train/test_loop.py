@@ -55,7 +55,7 @@ def one_thread():
 
 def test_a_run_learns_and_records_itself(job, capsys, tmp_path):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-    training = record(train(job("steps=60", "lr=5e-3", "weight_decay=0", "loss.red=0")))
+    training = record(train(job("steps=60", "lr=5e-3", "network.head=grid")))
     board = events.EventAccumulator(str(tmp_path / "run")).Reload()
     curve = {event.step: event.value for event in board.Scalars("psnr")}
     assert list(curve) == [0, 20, 40, 60]

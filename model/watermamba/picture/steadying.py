@@ -92,6 +92,6 @@ def _cut(last: Course, pattern: Floats, colour: Floats, noise: Noise) -> float:
     light = np.abs(colour - last.colour).sum() / (np.abs(colour + last.colour).sum() / 2 + 12 * LEVEL)
     moved, contrast = (np.abs(x).mean() for x in (pattern - last.pattern, (pattern, last.pattern)))
     return (
-        float(moved / (contrast + FAINTEST * (noise.grain + 4 * noise.banding)) / CUT) ** 10
+        float(moved / (contrast + FAINTEST * (noise.grain + 16 * noise.banding)) / CUT) ** 10
         + float(light / SWITCH) ** 10
     )

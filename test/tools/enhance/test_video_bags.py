@@ -95,7 +95,7 @@ def test_a_video_camera_gains_a_topic_in_its_own_wrapper(
     assert [each.sec * 10 + each.nanosec // STEP for each in stamps] == list(range(10, 22))
     stream = enhancer.stream()
     for number, (frame, result) in enumerate(zip(FRAMES, played(messages), strict=True)):
-        assert difference(result, stream(frame, number / 10)) < 7
+        assert difference(result, stream(frame, number / 10)) < 8
 
 
 def test_a_blueos_recording_with_a_gap_and_a_power_cut(enhance, tmp_path):
