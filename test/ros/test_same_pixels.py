@@ -20,7 +20,8 @@ from watermamba_tools.cli import app
 from watermamba_tools.evaluation.track import Track
 from watermamba_tools.live import peers
 
-SHIMMER = [scene(tint=(1.0, 0.8, 0.3)), scene(tint=(0.9, 0.88, 0.3))] * 4
+ROCKS = np.random.default_rng(0).integers(0, 40, (6, 8, 1), np.uint8).repeat(8, 0).repeat(8, 1)
+SHIMMER = [scene(tint=(1.0, 0.8, 0.3)) + ROCKS, scene(tint=(0.92, 0.86, 0.3)) + ROCKS] * 4
 TWELVE_BITS = [
     {**image(bgr, "bgr16"), "data": np.rint(bgr * (4095 / 255)).astype("<u2").tobytes()} for bgr in SHIMMER
 ]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import cv2
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
@@ -53,9 +54,11 @@ def one_thread():
     torch.set_num_threads(threads)
 
 
-def test_a_run_learns_and_records_itself(job, capsys, tmp_path):
+def test_a_run_learns_and_records_itself(job, pairs, capsys, tmp_path):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-    training = record(train(job("steps=60", "lr=5e-3", "network.head=grid")))
+    for path in (pairs / "reference").iterdir():  # A look that the untrained stretch does not give.
+        cv2.imwrite(str(path), cv2.imread(str(path)) // 2)
+    training = record(train(job("steps=60", "lr=5e-3")))
     board = events.EventAccumulator(str(tmp_path / "run")).Reload()
     curve = {event.step: event.value for event in board.Scalars("psnr")}
     assert list(curve) == [0, 20, 40, 60]
