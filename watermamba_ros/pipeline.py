@@ -9,12 +9,12 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from watermamba.errors import FrameError, InferenceError
+from watermamba.frames import to_8bit
 from watermamba_ros import unused_settings
 from watermamba_ros.backlog import Backlog
 from watermamba_ros.camera import Camera
 from watermamba_ros.feed.capture import Moment, NoKeyframeError, UnpairedError
 from watermamba_ros.feed.feed import Feed
-from watermamba_ros.feed.images import to_8bit
 from watermamba_ros.feed.messages import is_video
 from watermamba_ros.model import Model
 from watermamba_ros.notices import Notice, Severity

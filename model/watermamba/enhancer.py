@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from watermamba import backends, weights
 from watermamba.config import DEFAULT_DENOISE, DEFAULT_SMOOTHING
 from watermamba.errors import InferenceError
-from watermamba.frames import Frame, as_pixels
+from watermamba.frames import Frame, as_pixels, to_8bit
 from watermamba.heads import HEADS
 from watermamba.picture import denoising, limit, steadying, stereo
 from watermamba.picture.correction import Correction
@@ -79,9 +79,13 @@ class Enhancer:
         *,
         denoise: float = DEFAULT_DENOISE,
         mask: Masks = None,
+        as_8bit: bool = False,
     ) -> "Stream":
-        """A stream for one camera, or one stereo pair. With no `smoothing` seconds, frames stand alone."""
-        return Stream(self, strength, smoothing, denoise, mask)
+        """A stream for one camera, or one stereo pair. With no `smoothing` seconds, frames stand alone.
+
+        With `as_8bit` a 16-bit frame comes out as uint8, which is quicker than converting it afterwards.
+        """
+        return Stream(self, strength, smoothing, denoise, mask, as_8bit)
 
     def _warm_up(self) -> None:
         """Runs every kernel that an 8-bit camera needs, so that none is compiled in the middle of a dive."""
@@ -94,11 +98,11 @@ class Enhancer:
             canvas = self._painter.prepare(pixels)
             history = denoising.reduce(canvas, None, settings, denoising.reduce(canvas, None, settings, None))
             for plane in (None, history.plane):
-                canvas.paint(correction, plane, 1)
+                canvas.paint(correction, plane, 1, pixels.dtype)
 
     def _correction(self, view: View) -> Correction:
         image = self._head.thumbnail(view, self.config.size)
-        with beside(lambda: view.signal, self._threads):
+        with beside(lambda: view.sight, self._threads):
             output = self._runner(image[None])[0]
         if not np.isfinite(output).all():
             raise InferenceError(f"the network gave values that are not finite, on {self.backend}")
@@ -123,8 +127,9 @@ class Stream:
         smoothing: float,
         denoise: float = DEFAULT_DENOISE,
         mask: Masks = None,
+        as_8bit: bool = False,
     ) -> None:
-        self._enhancer = enhancer
+        self._enhancer, self._as_8bit = enhancer, as_8bit
         self.strength = strength
         self.smoothing = smoothing
         self.denoise = denoise
@@ -153,7 +158,7 @@ class Stream:
             raise ValueError(f"smoothing must be 0 or more seconds, not {smoothing}")
         eyes = [as_pixels(frame) for frame in frames]
         if strength == 0:
-            return [frame.copy() for frame in frames]
+            return [(to_8bit(frame) if self._as_8bit else frame).copy() for frame in frames]
         masks = self.mask if isinstance(self.mask, tuple) else (self.mask, self.mask)
         canvases = [self._enhancer._painter.prepare(pixels) for pixels in eyes]
         views = [View(pixels, masked_pixels(mask, pixels)) for pixels, mask in zip(eyes, masks, strict=False)]
@@ -164,7 +169,7 @@ class Stream:
 
         correction = self._enhancer._correction(lead)
         course = past.course if past else None
-        correction, course = steadying.steady(correction, lead, course, elapsed)
+        correction, course = steadying.steady(correction, lead.sight, course, elapsed)
         correction = limit.apply(correction, lead.signal)
         if len(frames) > 1:
             correction = stereo.along_rows(correction, lead.signal)
@@ -179,7 +184,9 @@ class Stream:
 
         results = []
         for eye, (frame, view, canvas) in enumerate(zip(frames, views, canvases, strict=True)):
-            result = canvas.paint(correction, histories[eye].plane if eye in histories else None, strength)
+            plane = histories[eye].plane if eye in histories else None
+            dtype = np.dtype(np.uint8) if self._as_8bit else frame.dtype
+            result = canvas.paint(correction, plane, strength, dtype)
             view.cover.restore(view.pixels, result)
             results.append(result.reshape(frame.shape))
         return results

@@ -35,6 +35,12 @@ def as_pixels(frame: Frame) -> Frame:
     return pixels
 
 
+def to_8bit(frame: Frame) -> Frame:
+    if frame.dtype == np.uint8:
+        return frame
+    return cv2.convertScaleAbs(frame, alpha=255 / 65535).reshape(frame.shape)
+
+
 def resize(pixels: Frame, width: int, height: int, method: int) -> Frame:
     if pixels.shape[:2] == (1, 1):  # OpenCV 4.5.4 mistakes a single colour pixel for a scalar
         pixels = pixels.repeat(2, 0)

@@ -42,8 +42,9 @@ def values_of(plane):
     return plane / 65535 if isinstance(plane, np.ndarray) else plane.cpu().numpy()
 
 
-def assert_paints(canvas, shape, dtype, cells, extras):
+def assert_paints(canvas, shape, dtype, cells, extras, out=None):
     """With `extras`: detail, a plane of other lightness, and less than full strength."""
+    out = out or dtype
     random = np.random.default_rng(0)
     peak = np.iinfo(dtype).max
     pixels, other = (as_pixels(random.integers(0, peak + 1, shape).astype(dtype)) for _ in range(2))
@@ -67,12 +68,14 @@ def assert_paints(canvas, shape, dtype, cells, extras):
         rgb += spread(detail)
     rgb = painting.keep_grey(rgb, image, guard) if shape[2] > 1 else painting.lightness(rgb).expand_as(rgb)
     rgb = torch.lerp(given, painting.roll_off(rgb, given), strength)
-    expected = rgb[0].permute(1, 2, 0).numpy()[..., ::-1] * peak
+    expected = rgb[0].permute(1, 2, 0).numpy()[..., ::-1] * np.iinfo(out).max
 
-    result = canvas(pixels).paint(Correction(grid, contrast, pivot, detail, guard), plane, strength)
-    assert result.dtype == dtype
-    assert np.abs(result[..., :3] - expected).max() <= 0.5 + 4e-5 * peak  # rounding, and float32
-    assert np.array_equal(result[..., 3:], pixels[..., 3:])
+    result = canvas(pixels).paint(
+        Correction(grid, contrast, pivot, detail, guard), plane, strength, np.dtype(out)
+    )
+    assert result.dtype == out
+    assert np.abs(result[..., :3] - expected).max() <= 0.5 + 4e-5 * np.iinfo(out).max  # rounding, and float32
+    assert np.array_equal(result[..., 3:], (pixels[..., 3:] / peak * np.iinfo(out).max).round())
 
 
 @pytest.mark.parametrize("canvas", CANVASES)
@@ -82,6 +85,11 @@ def assert_paints(canvas, shape, dtype, cells, extras):
 )
 def test_painting_matches_the_reference(canvas, channels, dtype, extras):
     assert_paints(canvas, (19, 45, channels), dtype, 8, extras)
+
+
+@pytest.mark.parametrize("canvas", CANVASES)
+def test_16_bits_are_painted_straight_to_8(canvas):
+    assert_paints(canvas, (19, 45, 4), np.uint16, 8, False, np.uint8)
 
 
 @pytest.mark.parametrize("canvas", CANVASES[:2])

@@ -9,7 +9,7 @@ from watermamba.picture import paint_kernel  # noqa: E402
 from watermamba.scan import gpu_kernels  # noqa: E402
 
 INTEGERS = [*gpu_kernels.SIZES, "height", "width", "cells", "detail_cells", "rows", "columns"]
-FLOATS = ["strength", "of_red", "of_green", "of_blue", "guarded", "within", "over_time", "memory"]
+FLOATS = ["strength", "scale", "of_red", "of_green", "of_blue", "guarded", "within", "over_time", "memory"]
 TYPES = dict.fromkeys(INTEGERS, "i32") | dict.fromkeys(FLOATS, "fp32")
 TYPES |= {"order": "*i32", "source": "*u8", "target": "*u8", "masked": "*u8"}
 KERNELS = {

@@ -17,7 +17,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from waiting import until
 
 from watermamba import Enhancer, weights
-from watermamba_ros.feed.images import stamp_seconds, to_8bit, to_frame
+from watermamba.frames import to_8bit
+from watermamba_ros.feed.images import stamp_seconds, to_frame
 from watermamba_ros.settings import RULES
 from watermamba_tools.live import peers
 from watermamba_tools.live.process import NodeProcess

@@ -57,7 +57,7 @@ class Feed:
 
     def use(self, enhancer: Enhancer | None) -> None:
         """Starts afresh with this enhancer. With none, frames pass through."""
-        self._stream = enhancer.stream(mask=self._mask) if enhancer else None
+        self._stream = enhancer.stream(mask=self._mask, as_8bit=True) if enhancer else None
 
     def settings_for(self, camera: str) -> Settings:
         """With the camera's overrides. What a pair must share is the left's, or else the right's."""

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from watermamba.errors import FrameError
-from watermamba.frames import Frame, check_size, resize
+from watermamba.frames import Frame, check_size, resize, to_8bit
 from watermamba_ros.feed.capture import NotAPictureError
 from watermamba_ros.feed.messages import is_video
 from watermamba_ros.feed.picture_size import picture_size
@@ -82,10 +82,6 @@ def to_frame(message: Any, encoding: str = "") -> Frame:
 def from_sensor(samples: Frame, encoding: str) -> Frame:
     """A grey camera's or a Bayer mosaic's (H, W) samples as a frame."""
     return _to_bgr(samples, _layout(encoding).to_bgr)
-
-
-def to_8bit(frame: Frame) -> Frame:
-    return frame if frame.dtype == np.uint8 else cv2.convertScaleAbs(frame, alpha=255 / 65535)
 
 
 def at_most_wide(frame: Frame, width: int) -> Frame:

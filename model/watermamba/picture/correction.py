@@ -5,6 +5,7 @@ own transform is interpolated between them.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -58,6 +59,11 @@ class Correction:
         if self.detail is None:
             return table, None
         return table, np.multiply(outputs(self.detail).transpose(1, 2, 0), peak, order="C")
+
+
+def level_off(lift: Any) -> Any:
+    """What local contrast adds, given what it would add without limit, as an array or a tensor."""
+    return lift / (1 + abs(lift) / MOST_LIFT)
 
 
 def transform(grid: Floats, image: Floats) -> Floats:

@@ -47,8 +47,8 @@ class Canvas(Protocol):
     def clean(self, plane: Any, history: Any, field: Floats, settings: Filter) -> Any:
         """A new plane with less noise. `field` is what `motion.between` gives since `history`."""
 
-    def paint(self, correction: Correction, plane: Any, strength: float) -> Frame:
-        """The frame corrected, with its lightness taken from the plane if there is one."""
+    def paint(self, correction: Correction, plane: Any, strength: float, dtype: np.dtype) -> Frame:
+        """The frame corrected, as uint8 or in its own type. Its lightness is the plane's, if there is one."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watermamba.errors import FrameError
-from watermamba.frames import Floats, Frame, as_pixels
+from watermamba.frames import Floats, Frame, as_pixels, to_8bit
 from watermamba.picture import sample as samples
 from watermamba.picture.sample import LEVEL, SIDE
 from watermamba.threads import kernel
@@ -59,6 +59,8 @@ class Cover:
 
     def restore(self, pixels: Frame, result: Frame) -> None:
         """Copies the border and the masked pixels of a (H, W, C) frame into its enhanced version."""
+        if (self.border or self.masked is not None) and result.dtype != pixels.dtype:
+            pixels = as_pixels(to_8bit(pixels))
         if self.border:
             height, width, channels = pixels.shape
             rows = (pixels.reshape(height, -1), result.reshape(height, -1))

@@ -40,24 +40,31 @@ def _expand(cells: Floats, width: int, tiles: Floats) -> None:
 
 
 @kernel
-def _rolled(value: np.float32, peak: np.float32) -> np.float32:
-    """The value itself, or as much of the toe or the shoulder as it reaches."""
+def _subtract(left: Floats, right: Floats, difference: Floats) -> None:
+    for i in range(len(difference)):
+        difference[i] = left[i] - right[i]
+
+
+@kernel
+def _rolled(value: np.float32, peak: np.float32) -> tuple[np.float32, np.float32]:
+    """The value itself, or as much of the toe or the shoulder as it reaches, as a fraction's two parts."""
     f = np.float32
     straight = min(max(value, f(TOE) * peak), f(1 - SHOULDER) * peak)
     beyond = value - straight
-    return straight + beyond / (f(1) + max(beyond * (f(1 / SHOULDER) / peak), beyond * (f(-1 / TOE) / peak)))
+    under = f(1) + max(beyond * (f(1 / SHOULDER) / peak), beyond * (f(-1 / TOE) / peak))
+    return straight * under + beyond, under
 
 
 @kernel
-def _term(upper: Floats, lower: Floats, weight: np.float32, k: int, x: int) -> np.float32:
+def _term(upper: Floats, rise: Floats, weight: np.float32, k: int, x: int) -> np.float32:
     at = np.uint64(k * TILE + x)
-    return upper[at] + weight * (lower[at] - upper[at])
+    return upper[at] + weight * rise[at]
 
 
 @kernel
-def _affine(upper: Floats, lower: Floats, w: np.float32, k: int, x: int, pixel: Any) -> np.float32:
-    blue, green = _term(upper, lower, w, k, x), _term(upper, lower, w, k + 1, x)
-    red, offset = _term(upper, lower, w, k + 2, x), _term(upper, lower, w, k + 3, x)
+def _affine(upper: Floats, rise: Floats, w: np.float32, k: int, x: int, pixel: Any) -> np.float32:
+    blue, green = _term(upper, rise, w, k, x), _term(upper, rise, w, k + 1, x)
+    red, offset = _term(upper, rise, w, k + 2, x), _term(upper, rise, w, k + 3, x)
     return blue * pixel[0] + green * pixel[1] + red * pixel[2] + offset
 
 
@@ -85,8 +92,10 @@ def _paint(
         settings[3],
         settings[4],
     )
-    tiles = np.empty((2, (width + TILE - 1) // TILE, TERMS, TILE), np.float32)
-    flat, held = tiles.reshape(2, -1, TERMS * TILE), np.full(2, -1)
+    scale = f(np.iinfo(target.dtype).max) / peak
+    # An even and an odd row of the grid, across the frame, and the rise from the upper to the lower.
+    tiles = np.zeros((3, (width + TILE - 1) // TILE, TERMS, TILE), np.float32)
+    flat, held = tiles.reshape(3, -1, TERMS * TILE), -1
     extra = np.empty(width * colours, np.float32)
     for y in range(first, stop):
         if detail is not None:
@@ -94,12 +103,13 @@ def _paint(
             for i in range(extra.size):
                 extra[i] = detail[above, i] + w * (detail[below, i] - detail[above, i])
         above, below, w = between(y, height, len(grid))
-        for row in (above, below):
-            if held[row % 2] != row:
-                held[row % 2] = row
+        if above != held:
+            for row in range(above + (0 < above == held + 1), below + 1):
                 _expand(grid[row], width, tiles[row % 2])
+            _subtract(tiles[below % 2].ravel(), tiles[above % 2].ravel(), tiles[2].ravel())
+            held = above
         for start in range(0, width, TILE):
-            upper, lower = flat[above % 2, start // TILE], flat[below % 2, start // TILE]
+            upper, rise = flat[above % 2, start // TILE], flat[2, start // TILE]
             inputs, outputs = source[y, start * channels :], target[y, start * channels :]
             extras = extra[start * colours :]
             if plane is not None:
@@ -114,30 +124,32 @@ def _paint(
                 if plane is not None:
                     change = f(cleaned[x]) * (peak / f(65535)) - lightness
                     b, g, r, lightness = b + change, g + change, r + change, lightness + change
-                lift = _term(upper, lower, w, 12, x) * lightness + _term(upper, lower, w, 13, x)
+                lift = _term(upper, rise, w, 12, x) * lightness + _term(upper, rise, w, 13, x)
                 lift /= f(1) + abs(lift) * (f(1 / MOST_LIFT) / peak)
                 red = f(ALLOWANCE) * peak + max(
                     f(PLAIN) * (r - g), of_red * r + of_green * g + of_blue * b, f(0)
                 )
                 red -= max(min(g - max(r, b), f(2) * (r - f(NEAR) * b)), f(0))
                 pixel = (b, g, r)
-                b = _affine(upper, lower, w, 0, x, pixel)
-                g = _affine(upper, lower, w, 4 * (1 % colours), x, pixel)
-                r = _affine(upper, lower, w, 4 * (2 % colours), x, pixel)
+                b = _affine(upper, rise, w, 0, x, pixel)
+                g = _affine(upper, rise, w, 4 * (1 % colours), x, pixel)
+                r = _affine(upper, rise, w, 4 * (2 % colours), x, pixel)
                 if detail is not None:
                     b, g = b + extras[index(x * colours)], g + extras[index(x * colours + 1 % colours)]
                     r += extras[index(x * colours + 2 % colours)]
                 r -= guarded * max(r - g - red, f(0))
                 # The highest and lowest channels roll off and the third keeps its place, so the hue stays.
                 low, high = min(b, g, r), max(b, g, r)
-                floor = _rolled(low + lift, peak)
-                slope = (_rolled(high + lift, peak) - floor) / (high - low + f(1e-6) * peak)
+                (bottom, under), (top, over) = _rolled(low + lift, peak), _rolled(high + lift, peak)
+                span = high - low + f(1e-6) * peak
+                inverse = f(1) / (under * over * span)  # One division does for three.
+                floor, slope = bottom * over * span * inverse, (top * under - bottom * over) * inverse
                 values = (b, g, r)
                 for c in range(colours):
-                    value = floor + (values[c] - low) * slope
-                    outputs[index(at + c)] = np.int32(given[c] + share * (value - given[c]) + f(0.5))
+                    value = given[c] + share * (floor + (values[c] - low) * slope - given[c])
+                    outputs[index(at + c)] = np.int32(value * scale + f(0.5))
                 if channels == 4:
-                    outputs[index(at + 3)] = inputs[index(at + 3)]
+                    outputs[index(at + 3)] = np.int32(f(inputs[index(at + 3)]) * scale + f(0.5))
 
 
 class CpuCanvas:
@@ -164,12 +176,12 @@ class CpuCanvas:
         )
         return target
 
-    def paint(self, correction: Correction, plane: Frame | None, strength: float) -> Frame:
+    def paint(self, correction: Correction, plane: Frame | None, strength: float, dtype: np.dtype) -> Frame:
         height, width, _ = self.shape
         grid, detail = correction.in_levels(self._pixels)
         # Detail is stretched across the width here, and down the height in the kernel.
         wide = None if detail is None else cv2.resize(detail, (width, len(detail))).reshape(len(detail), -1)
-        result = np.empty_like(self._pixels)
+        result = np.empty(self.shape, dtype)
         rows = (self._pixels.reshape(height, -1), result.reshape(height, -1))
         settings = np.array((strength, *correction.red_guard), np.float32)
         spread(_paint, height, self._threads, *rows, grid, wide, plane, settings, self._layout)

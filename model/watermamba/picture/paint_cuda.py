@@ -61,15 +61,17 @@ class CudaCanvas:
             self._launch(paint_kernel.clean, plane, history, field, target, *sizes, *map(float, settings))
         return target
 
-    def paint(self, correction: Correction, plane: Tensor | None, strength: float) -> Frame:
+    def paint(self, correction: Correction, plane: Tensor | None, strength: float, dtype: np.dtype) -> Frame:
         grid, detail = correction.in_levels(self._pixels)
         sizes = (*self.shape[:2], len(grid), 0 if detail is None else len(detail))
         with torch.cuda.stream(self._stream):
-            target = torch.empty_like(self._source)
-            tables = (grid, detail, plane, float(strength), *correction.red_guard)
+            target = torch.empty_like(self._source, dtype=STORAGE[dtype.itemsize])
+            scale = np.iinfo(dtype).max / self._layout[1]
+            tables = (grid, detail, plane, float(strength), scale, *correction.red_guard)
             self._launch(paint_kernel.paint, self._source, target, *tables, *sizes, *self._layout)
-            self._pinned.copy_(target)
-        return self._pinned.numpy().view(self._pixels.dtype)  # The caller's, until it lets go.
+            result = self._pinned.flatten().view(target.dtype)[: target.numel()].view(self.shape)
+            result.copy_(target)
+        return result.numpy().view(dtype)  # The caller's, until it lets go.
 
     def _launch(self, kernel: Any, *arguments: Any) -> None:
         """Runs a kernel on every pixel, once the frame is on its way. Arrays are uploaded."""
@@ -95,11 +97,8 @@ class CudaPainter:
         results = []
         for painter in (self, CpuPainter(1)):
             canvas = painter.prepare(pixels)
-            results.append(
-                canvas.paint(
-                    correction, denoising.reduce(canvas, None, denoising.Filter(0.03, 0.02), None).plane, 1
-                )
-            )
+            plane = denoising.reduce(canvas, None, denoising.Filter(0.03, 0.02), None).plane
+            results.append(canvas.paint(correction, plane, 1, pixels.dtype))
         if not np.allclose(results[0], results[1], rtol=0, atol=1):
             raise BackendError("its pixels differ from the CPU's")
 

@@ -132,7 +132,7 @@ def _channel(grid, detail, c, b, g, r, y, x, height, width, cells, detail_cells,
 
 @triton.jit(do_not_specialize=["height", "width", "cells", "detail_cells"])
 def paint(
-    source, target, grid, detail, plane, strength, of_red, of_green, of_blue, guarded,
+    source, target, grid, detail, plane, strength, scale, of_red, of_green, of_blue, guarded,
     height, width, cells, detail_cells,
     CHANNELS: tl.constexpr, PEAK: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
@@ -163,6 +163,7 @@ def paint(
     slope = (_rolled(high + lift, PEAK) - floor) / (high - low + 1e-6 * PEAK)
     for c in tl.static_range(COLOURS):
         value = given[c] + share * (floor + (values[c] - low) * slope - given[c])
-        tl.store(target + index * CHANNELS + c, (value + 0.5).to(tl.int32), live)
+        tl.store(target + index * CHANNELS + c, (value * scale + 0.5).to(tl.int32), live)
     if CHANNELS == 4:
-        tl.store(target + index * CHANNELS + 3, tl.load(source + index * CHANNELS + 3, live), live)
+        alpha = _level(source + index * CHANNELS + 3, live, PEAK)
+        tl.store(target + index * CHANNELS + 3, (alpha * scale + 0.5).to(tl.int32), live)

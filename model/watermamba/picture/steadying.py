@@ -11,10 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from watermamba.frames import Floats
-from watermamba.picture.correction import MOST_LIFT, Correction, transform
+from watermamba.picture.correction import Correction, level_off, transform
 from watermamba.picture.noise import Noise
 from watermamba.picture.sample import CELLS, LEVEL, LUMA, along_both, blurring, resizing
-from watermamba.picture.view import View
 
 PLACES = CELLS // 4
 """The water is looked for at this many places a side."""
@@ -30,13 +29,26 @@ FAINTEST = 0.04
 
 
 @dataclass(frozen=True)
+class Sight:
+    """What steadying needs of one frame."""
+
+    places: Floats
+    """(3, PLACES, PLACES): its colours."""
+    detail: Floats
+    """Their lightness about its local mean."""
+    colour: Floats
+    """The water's."""
+    pattern: Floats
+    """The frame's large shapes, without the slope of the light."""
+    contrast: float
+    """How strong that pattern is, with what noise could add to it."""
+
+
+@dataclass(frozen=True)
 class Course:
     """Where a camera's filters stand."""
 
-    colour: Floats
-    """The water's, in the frame."""
-    pattern: Floats
-    """The frame's large shapes, without the slope of the light."""
+    sight: Sight
     first: Floats
     second: Floats
     """Two filters in series, of (13, G, G): the grid, with what becomes of the water in place of the
@@ -46,35 +58,39 @@ class Course:
     """The colour that the filters would give the water, and the one that it is given."""
 
 
+def look(cells: Floats, means: Floats, noise: Noise) -> Sight:
+    """From a frame's cells, and the local means that `limit` measured."""
+    places, means = cells[:3, 2::4, 2::4], means[:, 1::2, 1::2]
+    pattern = means[1] - along_both(blurring(PLACES, PLACES, 1 / 5, sloped=True), means[1])
+    contrast = float(np.abs(pattern).mean()) + FAINTEST * (noise.grain + 16 * noise.banding)
+    return Sight(places, np.einsum("i,iyx->yx", LUMA, places - means), _water(means), pattern, contrast)
+
+
 def steady(
-    correction: Correction, view: View, last: Course | None, elapsed: float
+    correction: Correction, sight: Sight, last: Course | None, elapsed: float
 ) -> tuple[Correction, Course]:
     """The correction to use for a frame, `elapsed` time constants after the last one."""
-    places, means = view.cells[:3, 2::4, 2::4], view.signal.means[:, 1::2, 1::2]
-    colour = _water(means)
-    pattern = means[1] - along_both(blurring(PLACES, PLACES, 1 / 5, sloped=True), means[1])
     side = len(correction.contrast)
     first = second = np.concatenate([correction.grid.reshape(12, side, side), correction.contrast[None]])
-    first[3:12:4] += _through(correction.grid, colour)
+    first[3:12:4] += _through(correction.grid, sight.colour)
     if last:
-        cut = _cut(last, pattern, colour, view.noise)
+        changes = [abs(x) for x in (sight.colour - last.sight.colour).tolist()]
+        cut = _cut(last.sight, sight, sum(changes))
         keep = math.exp(-elapsed - cut)
         first = first + keep * (last.first - first)
         second = first + keep * (last.second - first)
     grid = second[:12].reshape(3, 4, side, side).copy()
-    grid[:, 3] -= _through(grid, colour)
+    grid[:, 3] -= _through(grid, sight.colour)
 
-    lift = along_both(resizing(side, PLACES), second[12]) * np.tensordot(LUMA, places - means, 1)
-    water = wanted = _water(transform(grid, places) + lift / (1 + np.abs(lift) / MOST_LIFT))
+    lift = level_off(along_both(resizing(side, PLACES), second[12]) * sight.detail)
+    water = wanted = _water(transform(grid, sight.places) + lift)
     if last:
-        leeway = DRIFT * elapsed + min(cut, 1e3) ** 2 + float(np.abs(colour - last.colour).max()) / 3
+        leeway = DRIFT * elapsed + min(cut, 1e3) ** 2 + max(changes) / 3
         wanted = wanted + keep * (last.wanted - wanted)  # Or its noise would become flicker.
         step = wanted - last.water
-        water = last.water + step * min(leeway / (float(np.abs(step).max()) + 1e-9), 1)
+        water = last.water + step * min(leeway / (max(map(abs, step.tolist())) + 1e-9), 1)
         grid[:, 3] += (water - wanted)[:, None, None]
-    return replace(correction, grid=grid, contrast=second[12]), Course(
-        colour, pattern, first, second, wanted, water
-    )
+    return replace(correction, grid=grid, contrast=second[12]), Course(sight, first, second, wanted, water)
 
 
 def _through(grid: Floats, colour: Floats) -> Floats:
@@ -84,14 +100,14 @@ def _through(grid: Floats, colour: Floats) -> Floats:
 def _water(places: np.ndarray) -> Floats:
     """The mean of each channel's middle quarter, which a subject that comes and goes hardly moves."""
     ranked = np.sort(places.reshape(3, -1))
-    return ranked[:, 3 * PLACES**2 // 8 : 5 * PLACES**2 // 8].mean(1)
+    return ranked[:, 3 * PLACES**2 // 8 : 5 * PLACES**2 // 8].sum(1) * (4 / PLACES**2)
 
 
-def _cut(last: Course, pattern: Floats, colour: Floats, noise: Noise) -> float:
-    """How many time constants the change since the last frame is worth: next to none, or many at a cut."""
-    light = np.abs(colour - last.colour).sum() / (np.abs(colour + last.colour).sum() / 2 + 12 * LEVEL)
-    moved, contrast = (np.abs(x).mean() for x in (pattern - last.pattern, (pattern, last.pattern)))
-    return (
-        float(moved / (contrast + FAINTEST * (noise.grain + 16 * noise.banding)) / CUT) ** 10
-        + float(light / SWITCH) ** 10
-    )
+def _cut(last: Sight, now: Sight, change: float) -> float:
+    """How many time constants the step between two frames is worth: next to none, or many at a cut.
+
+    `change` is that of the water's colour, summed over its channels.
+    """
+    light = change / (sum(map(abs, (now.colour + last.colour).tolist())) / 2 + 12 * LEVEL)
+    moved = float(np.abs(now.pattern - last.pattern).sum()) / PLACES**2
+    return (2 * moved / (now.contrast + last.contrast) / CUT) ** 10 + (light / SWITCH) ** 10

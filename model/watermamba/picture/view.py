@@ -3,13 +3,13 @@
 from functools import cached_property
 
 from watermamba.frames import Frame
-from watermamba.picture import limit, mask
+from watermamba.picture import limit, mask, steadying
 from watermamba.picture.noise import Noise, measure
 from watermamba.picture.sample import CELLS, SIDE, in_cells, take
 
 
 class View:
-    """Of a (H, W, C) frame. Noise and signal are measured when asked for, as the network needs neither."""
+    """Of a (H, W, C) frame. What the network does not need is measured only when it is asked for."""
 
     def __init__(self, pixels: Frame, masked: mask.Bytes | None) -> None:
         self.pixels = pixels
@@ -25,3 +25,7 @@ class View:
     def signal(self) -> limit.Signal:
         rows, columns = (min(max(length, CELLS), SIDE) / CELLS for length in self.pixels.shape[:2])
         return limit.measure(self.cells, self.noise, rows * columns)
+
+    @cached_property
+    def sight(self) -> steadying.Sight:
+        return steadying.look(self.cells, self.signal.means, self.noise)

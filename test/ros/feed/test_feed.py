@@ -4,10 +4,10 @@ import pytest
 from camera_messages import distance, image, scene, stamped
 
 from watermamba import Enhancer
+from watermamba.frames import to_8bit
 from watermamba_ros.feed.bit_depth import BitDepth, stretch
 from watermamba_ros.feed.capture import NotAPictureError, UnpairedError
 from watermamba_ros.feed.feed import Feed
-from watermamba_ros.feed.images import to_8bit
 from watermamba_ros.settings import Settings
 
 BGR = scene()

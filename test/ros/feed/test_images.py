@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watermamba.errors import FrameError
-from watermamba_ros.feed.images import ENCODINGS, image_fields, jpeg_fields, stamp_seconds, to_8bit, to_frame
+from watermamba.frames import to_8bit
+from watermamba_ros.feed.images import ENCODINGS, image_fields, jpeg_fields, stamp_seconds, to_frame
 
 BGR = scene()
 GREY = samples(BGR, "mono8")

@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watermamba.errors import FrameError
+from watermamba.frames import to_8bit
 from watermamba_ros.feed.capture import NoKeyframeError
 from watermamba_ros.feed.feed import Feed
-from watermamba_ros.feed.images import to_8bit
 from watermamba_ros.feed.messages import FFMPEG_PACKET, packet_fields
 from watermamba_ros.feed.video.encoder import SOFTWARE, Encoder, best_encoder, works
 from watermamba_ros.settings import Settings

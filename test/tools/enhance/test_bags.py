@@ -26,8 +26,9 @@ from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 from rosbags.rosbag2 import Reader
 
+from watermamba.frames import to_8bit
 from watermamba_ros.feed.bit_depth import stretch
-from watermamba_ros.feed.images import jpeg_fields, stamp_seconds, to_8bit, to_frame
+from watermamba_ros.feed.images import jpeg_fields, stamp_seconds, to_frame
 from watermamba_tools.media import open_recording
 from watermamba_tools.media.bags.mcap_storage import McapStorage
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from watermamba import Enhancer
-from watermamba.frames import Frame
+from watermamba.frames import Frame, to_8bit
 from watermamba_ros.feed import images
 from watermamba_tools.bench.footage import water
 from watermamba_tools.bench.timing import BenchOptions, Row, race
@@ -18,7 +18,7 @@ WIDTH, HEIGHT = 1920, 1080
 
 
 def rows(settings: BenchOptions) -> Iterator[Row]:
-    stream = Enhancer(settings.model, settings.backend, threads=settings.threads).stream()
+    stream = Enhancer(settings.model, settings.backend, threads=settings.threads).stream(as_8bit=True)
     stamps = count(1, 1 / 30)
 
     def enhance(encoding: str, samples: Frame) -> None:
@@ -39,7 +39,7 @@ def rows(settings: BenchOptions) -> Iterator[Row]:
         ("bayer_rggb16", deep[..., 1].copy(), cv2.COLOR_BayerBG2BGR),
     ]
     for encoding, samples, code in cases:
-        convert = partial(images.to_8bit, samples) if code is None else partial(cv2.cvtColor, samples, code)
+        convert = partial(to_8bit, samples) if code is None else partial(cv2.cvtColor, samples, code)
         ours, plain, conversion = race(
             partial(enhance, encoding, samples), partial(enhance, "bgr8", bgr), convert
         )

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from itertools import count, cycle
 
-import cv2
-
 from watermamba import Enhancer
 from watermamba.frames import Frame
 from watermamba_tools.bench.footage import clear_clip, murky_clip
 from watermamba_tools.bench.timing import BenchOptions, Row, race
+from watermamba_tools.evaluation.versions import clahe
 
 CLIPS = {"clear": clear_clip, "murky": murky_clip}
 SIZES = [
@@ -22,12 +21,6 @@ SIZES = [
 ]
 
 
-def clahe(frame: Frame, equaliser: cv2.CLAHE) -> Frame:
-    lab = cv2.cvtColor(frame, cv2.COLOR_BGR2Lab)
-    cv2.insertChannel(equaliser.apply(cv2.extractChannel(lab, 0)), lab, 0)
-    return cv2.cvtColor(lab, cv2.COLOR_Lab2BGR)
-
-
 def playing(enhancer: Enhancer, clip: list[Frame]) -> Callable[[], Frame]:
     """Enhances the clip's next frame at each call. A camera's new frame is not in the processor's cache."""
     stream, frames, stamps = enhancer.stream(), cycle(clip), count(1, 1 / 30)
@@ -35,9 +28,9 @@ def playing(enhancer: Enhancer, clip: list[Frame]) -> Callable[[], Frame]:
 
 
 def _row(enhancer: Enhancer, kind: str, width: int, height: int) -> Row:
-    clip, equaliser = CLIPS[kind](width, height, 4), cv2.createCLAHE(2.0, (8, 8))
+    clip = CLIPS[kind](width, height, 4)
     frames = cycle(clip)
-    ours, baseline = race(playing(enhancer, clip), lambda: clahe(next(frames), equaliser))
+    ours, baseline = race(playing(enhancer, clip), lambda: clahe(next(frames), 2))
     return Row(f"Stream, {kind}, {width} x {height} ({enhancer.backend})", ours, "CLAHE", baseline)
 
 

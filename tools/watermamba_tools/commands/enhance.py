@@ -41,26 +41,13 @@ def command(
 ) -> None:
     """Enhance a photo, a video, a folder of those, or a bag."""
     from watermamba import Enhancer
-    from watermamba_ros.settings import Settings
     from watermamba_tools.enhance import plan
     from watermamba_tools.enhance.survey import SurveyJob
     from watermamba_tools.media import open_recording
     from watermamba_tools.media.bags.cameras import parse_overrides
     from watermamba_tools.media.progress import progress_bar
 
-    settings = Settings().updated(
-        {
-            "cameras": ",".join(topic or ()),
-            "stereo": ",".join(stereo or ()),
-            "stereo_tolerance": stereo_tolerance,
-            "strength": strength,
-            "smoothing": smoothing,
-            "denoise": denoise,
-            "mask": str(mask or ""),
-            "jpeg_quality": quality,
-            "threads": threads,
-        }
-    )
+    settings = options.settings(context, jpeg_quality=quality)
     for stop in signal.Signals:  # These, like Ctrl-C, remove the partial output. nohup still holds.
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)

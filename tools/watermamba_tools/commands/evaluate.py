@@ -62,7 +62,6 @@ def command(
 
     from watermamba import Enhancer
     from watermamba.files import Output
-    from watermamba_ros.settings import Settings
     from watermamba_tools.evaluation import document, page, terminal
     from watermamba_tools.evaluation.inputs import open_inputs
     from watermamba_tools.evaluation.result import Evaluation
@@ -70,18 +69,7 @@ def command(
     from watermamba_tools.media.bags.cameras import parse_overrides
     from watermamba_tools.media.progress import progress_bar
 
-    settings = Settings().updated(
-        {
-            "cameras": ",".join(topic or ()),
-            "stereo": ",".join(stereo or ()),
-            "stereo_tolerance": stereo_tolerance,
-            "strength": strength,
-            "smoothing": smoothing,
-            "denoise": denoise,
-            "mask": str(mask or ""),
-            "threads": threads,
-        }
-    )
+    settings = options.settings(context)
     overrides = parse_overrides(encoding or (), bit_depth or ())
     recording, references = open_inputs(path, reference, settings.cameras + settings.stereo, overrides, fps)
     unused = {

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from watermamba.backends import BACKENDS
 from watermamba.errors import WaterMambaError
+
+if TYPE_CHECKING:
+    from watermamba_ros.settings import Settings
 
 Model = Annotated[str, typer.Option(help="A preset (fast, open or paper) or a weights file.")]
 Backend = Annotated[str, typer.Option(help=f"How to run the network: {', '.join(BACKENDS)}.")]
@@ -43,6 +46,16 @@ StereoTolerance = Annotated[float, _for_bags("By how much a pair's stamps may di
 Encodings = Annotated[
     list[str] | None, _for_bags("Replaces the encoding that messages name.", "[TOPIC=]NAME")
 ]
+
+
+def settings(context: typer.Context, **others: Any) -> "Settings":
+    """The node's settings that a command's shared options stand for, and any `others`."""
+    from watermamba_ros.settings import Settings
+
+    given = context.params
+    same = {name: given[name] for name in ("stereo_tolerance", "strength", "smoothing", "denoise", "threads")}
+    topics = {"cameras": ",".join(given["topic"] or ()), "stereo": ",".join(given["stereo"] or ())}
+    return Settings().updated(same | topics | {"mask": str(given["mask"] or "")} | others)
 
 
 def refuse_unused(context: typer.Context, why_unused: Callable[[str], str]) -> None:

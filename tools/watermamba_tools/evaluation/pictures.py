@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from watermamba.frames import Frame, as_pixels, resize
-from watermamba_ros.feed.images import to_8bit
+from watermamba.frames import Frame, as_pixels, resize, to_8bit
 
 
 def as_bgr8(frame: Frame) -> Frame:

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watermamba.frames import Frame
-from watermamba_ros.feed.images import to_8bit
+from watermamba.frames import Frame, to_8bit
 from watermamba_ros.feed.video import yuv
 
 # The numbers of ITU-T H.273, which FFmpeg uses.

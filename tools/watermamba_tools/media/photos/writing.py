@@ -16,8 +16,7 @@ from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from watermamba.errors import FrameError
-from watermamba.frames import Frame
-from watermamba_ros.feed.images import to_8bit
+from watermamba.frames import Frame, to_8bit
 from watermamba_tools.media.photos.photo import Photo
 from watermamba_tools.media.photos.tags import DAMAGED_EXIF, EXIF_PREFIX, descriptive
 
