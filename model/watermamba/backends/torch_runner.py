@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from watermamba import scan, weights
 from watermamba.backends.agreement import probe_image
+from watermamba.backends.candidates import is_small
 from watermamba.backends.compiled import compiled
 from watermamba.backends.cuda_graph import HostGraph
+from watermamba.backends.heap import keep_freed_memory
 from watermamba.net.network import WaterMamba
 
 _forked = False
@@ -41,6 +43,8 @@ class CpuRunner:
             torch.set_num_threads(threads)
         self.name = f"PyTorch {torch.__version__} on the CPU, {scan_name} scan"
         self._net = _load(path, scan_name, "cpu")
+        if not is_small(self._net.config):
+            keep_freed_memory()
 
     def __call__(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
         with torch.inference_mode():
