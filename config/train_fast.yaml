@@ -1,4 +1,5 @@
-# The real-time network, as shipped. docs/training.md describes each key.
+# The real-time network. docs/model.md has the commands for the shipped weights, and
+# docs/training.md describes each key.
 version: 1
 network:
   preset: fast
@@ -23,12 +24,14 @@ water:
   clearest: 0.2
   thickest: 4
   contrast: 0.2
-  subjects: 0.08
+  restyle: 0.06
+  subjects: 0
+distil:
+  share: 0.125  # Of each batch, if teachers are named.
 augment:
   flip_x: 0.5
   gain: 0.1
   veil: 0.05
   colour_share: 0.5
   lost_channel: 0.05
-  shade: 0.03
   identity: 0.02

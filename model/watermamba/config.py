@@ -27,6 +27,10 @@ class Config:
     msffn: bool = True
     plain: bool = False
     """Use plain residual blocks in place of SCOSS blocks."""
+    refinement: bool = True
+    """Follow the U-Net with one more block."""
+    bounded: bool = False
+    """Limit how fast the scans forget, which lets a short one run as two matrix products."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "widths", tuple(self.widths))  # JSON and YAML give a list
@@ -49,6 +53,8 @@ class Config:
         return self.size // self.patch
 
 
-_SMALL = Config(head="local", size=64, patch=8, widths=(48, 64), state=4, expansion=1)
+_SMALL = Config(
+    head="local", size=64, patch=8, widths=(48, 64), state=1, expansion=1, refinement=False, bounded=True
+)
 PRESETS = {"paper": Config(), "fast": _SMALL, "open": _SMALL}
 """`fast` and `open` differ only in what their weights were trained on."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from watermamba.frames import Floats, resize
-from watermamba.picture.correction import Correction, fit, transform
+from watermamba.picture.correction import EASED, Correction, fit, transform
 from watermamba.picture.sample import CELLS, SIDE, along_both, places, resizing
 from watermamba.picture.view import View
 
@@ -59,12 +59,15 @@ def _from_image(image: Floats, output: Floats) -> Correction:
 
 
 def _from_grid(image: Floats, output: Floats) -> Correction:
-    grid = output[:12].reshape(3, 4, *output.shape[1:])
-    return Correction(grid, output[12:].sum(0))  # A grid head gives no contrast, which sums to 0.
+    return Correction(output.reshape(3, 4, *output.shape[1:]), np.zeros_like(output[0]))
+
+
+def _from_grid_and_contrast(image: Floats, output: Floats) -> Correction:
+    return Correction(output[:12].reshape(3, 4, *output.shape[1:]), output[12], eased=EASED)
 
 
 HEADS = {
     "residual": Head(3, True, _averaged, _from_image),
     "grid": Head(3, False, _single_pixels, _from_grid),
-    "local": Head(4, False, _single_pixels_and_lightness, _from_grid),
+    "local": Head(4, False, _single_pixels_and_lightness, _from_grid_and_contrast),
 }

@@ -73,6 +73,15 @@ def test_depth_alpha_and_memory_layout_do_not_change_the_colours(enhancer):
     assert np.array_equal(enhancer(np.asfortranarray(frame)), expected)
 
 
+@pytest.mark.parametrize("strength", [0, 1])
+def test_a_stream_gives_16_bit_frames_in_8_bits_if_asked(enhancer, strength):
+    frame, mask = scene().astype(np.uint16) * 257, np.ones((90, 160), bool)
+    frame[:12], mask[:, :20] = 1000, False
+    result = enhancer.stream(strength, mask=mask, as_8bit=True)(frame, 0)
+    assert result.dtype == np.uint8
+    assert apart(result, enhancer(frame, strength, mask=mask) / 257) <= 1
+
+
 def test_half_strength_is_half_way(enhancer):
     frame = scene()
     full = enhancer(frame)

@@ -51,7 +51,7 @@ def test_the_presets_have_their_sizes():
     ],
 )
 def test_each_spatial_direction_carries_the_centre_onwards_only(direction, reached):
-    ssm = SSM(4, 4, 4, 1)
+    ssm = SSM(4, 4, 1, Config(state=4))
     ssm.scan = only_direction(direction)
     u = torch.randn(1, 3, 3, 4)
     nudged = u.clone()
@@ -70,7 +70,7 @@ def test_each_channel_direction_carries_a_channel_onwards_only(direction, reache
 
 
 def test_a_direction_has_its_own_step_projection():
-    ssm = SSM(4, 4, 2, 3)
+    ssm = SSM(4, 4, 3, Config(state=2))
     steps = []
     ssm.scan = lambda u, step, *_: steps.append(step) or u
     u = torch.randn(1, 2, 2, 4)

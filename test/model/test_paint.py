@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from watermamba.frames import as_pixels
 from watermamba.net import painting
 from watermamba.picture import redness
-from watermamba.picture.correction import IDENTITY, Correction
+from watermamba.picture.correction import IDENTITY, Correction, level_off
 from watermamba.picture.denoise_cpu import RUN
 from watermamba.picture.denoising import Filter
 from watermamba.picture.paint_cpu import CpuCanvas
@@ -63,7 +63,7 @@ def assert_paints(canvas, shape, dtype, cells, extras, out=None):
     if extras:
         image = given + torch.from_numpy(values_of(plane)) - painting.lightness(given)
     rgb = painting.apply_grid(torch.from_numpy(grid).double().reshape(1, 12, cells, cells), image)
-    rgb += painting.lift(1, spread(contrast) * painting.lightness(image) - spread(contrast * pivot))
+    rgb += level_off(spread(contrast) * painting.lightness(image) - spread(contrast * pivot))
     if extras:
         rgb += spread(detail)
     rgb = painting.keep_grey(rgb, image, guard) if shape[2] > 1 else painting.lightness(rgb).expand_as(rgb)

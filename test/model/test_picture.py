@@ -112,6 +112,12 @@ def test_no_model_magnifies_noise_or_banding(tmp_path, head):
     assert detail(stretch(banded), 0.5, 6)[20:-20].std() < 2.5
 
 
+def test_noise_that_a_codec_has_smeared_is_not_taken_for_a_scene(enhancer):
+    smeared = cv2.GaussianBlur(np.random.default_rng(0).standard_normal((360, 480)), (0, 0), 1)
+    frame = film(GREEN + 5 * smeared[..., None], 0.3)
+    assert detail(enhancer(frame), 0.3).std() < detail(clahe(frame), 0.3).std()
+
+
 @given(deviation=st.floats(1, 8), size=st.tuples(st.integers(100, 300), st.integers(100, 300)))
 def test_noise_is_measured(deviation, size):
     noise = View(as_pixels(film(np.full(size, 100.0), deviation)), None).noise
@@ -200,6 +206,13 @@ def test_what_is_not_picture_steers_nothing_and_stays_legible(enhancer, name):
     assert found[covered].mean() < 0.02 and found[~zone].mean() > 0.97
 
 
+def test_a_wide_border_leaves_no_rim_on_a_slope_of_the_light(enhancer):
+    frame = film(GREEN * np.linspace(1.5, 1.1, HEIGHT)[:, None, None] * np.ones((WIDTH, 1)), 0.7)
+    frame[:52] = frame[-52:] = 0
+    rows = grey(enhancer(frame))[56:-56].mean(1)
+    assert np.abs(rows - np.linspace(*rows[[0, -1]], len(rows))).max() < 15
+
+
 def marker():
     squares = np.random.default_rng(0).integers(0, 2, (8, 8)).repeat(15, 0).repeat(15, 1)
     scene = rocks()
@@ -269,6 +282,30 @@ def test_highlights_and_shadows_keep_their_detail(enhancer):
     for x in (80, 240):
         before, after = (grey(image)[disc(x, 120, 10)] for image in (frame, result))
         assert 0 < after.min() < after.max() < 250 and np.corrcoef(before, after)[0, 1] > 0.8
+
+
+def test_a_vivid_subject_keeps_its_detail_and_its_colour(enhancer):
+    ball, scene = disc(160, 120, 40), through(rocks(), 0.3)
+    scene[ball] = ((30, 185, 195) + (rocks(seed=3) - 125) / 6)[ball]
+    frame = film(scene, 0.5)
+    result, inside = enhancer(frame), disc(160, 120, 28)
+    assert detail(result, 0.7, 3)[inside].std() > 0.7 * detail(frame, 0.7, 3)[inside].std()
+    assert cv2.cvtColor(result, cv2.COLOR_BGR2HSV)[inside, 1].mean() > 120
+
+
+def test_a_lone_bright_subject_does_not_tint_the_water_round_it(enhancer):
+    result = np.float32(enhancer(film(np.where(disc(160, 120, 18)[..., None], (200, 200, 170), BLUE), 1)))
+    beside, away = (
+        result[disc(160, 120, far) & ~disc(160, 120, near)] for near, far in ((22, 40), (90, 118))
+    )
+    blue, green, red = beside.mean(0) - away.mean(0)
+    assert red < 8 and abs(blue - green) < 8 and green > -30  # The water there is darker, but not brown.
+
+
+def test_grey_water_gains_little_cast_from_a_coloured_subject(enhancer):
+    scene = through(rocks(), 0.2, np.array([120, 120, 120]))
+    scene[disc(160, 120, 20)] = (90, 170, 180)
+    assert np.ptp(enhancer(film(scene, 1)).mean((0, 1))) < 20
 
 
 @pytest.mark.parametrize("tint", [(1, 1, 1), (1, 0.98, 0.7)])

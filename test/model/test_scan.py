@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from watermamba import scan
 from watermamba.errors import BackendError
+from watermamba.scan import short
 
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 needs_mamba = pytest.mark.skipif(not find_spec("selective_scan_cuda"), reason="needs mamba-ssm")
@@ -66,6 +67,23 @@ def test_values_and_gradients_match_the_reference(name, device, shape):
 )
 def test_any_shape_matches_the_reference(name, shape):
     assert_agrees(name, "cpu", random_inputs(*shape))
+
+
+@given(
+    shape=st.tuples(
+        *(st.integers(1, n) for n in (2, 9, 9)), st.sampled_from([2, 4]), *[st.integers(1, 4)] * 2
+    )
+)
+def test_the_short_scan_matches_the_reference_within_its_bound(shape):
+    u, step, a, b, c = random_inputs(*shape)
+    inputs = u, step.clamp(max=short.LARGEST_STEP), a, b, c
+    torch.testing.assert_close(short.scan(*inputs), scan.load("reference")(*inputs), rtol=1e-4, atol=1e-4)
+
+
+def test_the_short_scan_holds_the_fastest_decay_over_its_whole_length():
+    u, step, a, b, c = random_inputs(1, 1, short.LONGEST, 2, 3, 1)
+    inputs = 1000 * u, torch.full_like(step, short.LARGEST_STEP), -torch.ones_like(a), 1000 * b, c / 1e6
+    torch.testing.assert_close(short.scan(*inputs), scan.load("reference")(*inputs), rtol=1e-4, atol=1e-3)
 
 
 def test_threads_do_not_change_the_numba_scan():

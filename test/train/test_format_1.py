@@ -28,6 +28,7 @@ def test_a_recipe_keeps_every_value(old_run):
     stored = yaml.safe_load((old_run / "recipe.yaml").read_text())
     loaded = yaml.safe_load(yaml.safe_dump(dataclasses.asdict(recipe.load(old_run / "recipe.yaml"))))
     assert stored.pop("version") == 1
+    stored["network"] |= {"refinement": True, "bounded": False}  # As every network then was.
     assert {key: loaded[key] for key in stored} == stored
     assert loaded["water"]["share"] == 0  # What came later stays off.
 

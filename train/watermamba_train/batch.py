@@ -8,7 +8,7 @@ from watermamba_train.dice import Dice
 from watermamba_train.distil import Teachers
 from watermamba_train.recipe import Augment, Recipe
 from watermamba_train.scenes import generate
-from watermamba_train.water import film, with_near_subject
+from watermamba_train.water import film, with_contrast, with_near_subject
 
 ANY_VIEW = Augment(crop=0.6, crop_share=0.7, flip_x=0.5, flip_y=0.2, transpose=0.2)
 """A clear picture's target does not depend on the rest of it, so any part will do."""
@@ -35,5 +35,7 @@ def make_batch(
         if recipe.simulated and recipe.water.subjects:
             raw, reference = with_near_subject(raw, reference, recipe.water.subjects, dice)
         parts.append((raw, reference))
-    inputs, targets = zip(*parts, strict=True)
-    return torch.cat(inputs), torch.cat(targets)
+    inputs, targets = map(torch.cat, zip(*parts, strict=True))
+    if recipe.water.restyle and len(others := targets[recipe.simulated :]):
+        others.lerp_(with_contrast(others, recipe.water.contrast), recipe.water.restyle).clamp_(0, 1)
+    return inputs, targets

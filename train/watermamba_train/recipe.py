@@ -18,6 +18,8 @@ from watermamba_train.errors import TrainingError
 VERSION = 1
 MIN_SIZE = 16  # SSIM's window must fit.
 MAX_SIZE = 4096
+DESCRIBED = {"head", "size", "patch", "widths", "state", "expansion"}
+"""The keys that describe a network without a preset."""
 
 
 def _not_a_switch(value: object) -> object:
@@ -74,6 +76,7 @@ class Water:
     clearest: Thickness = 0.4  # The range of the water's optical thickness.
     thickest: Thickness = 3.5
     contrast: Share = 0.12  # The size of the detail that local contrast gives a target.
+    restyle: Share = 0.0  # The share of that contrast which the other samples' references get too.
     subjects: Share = 0.15  # The share of real pairs that gain a grey subject near the camera.
 
 
@@ -176,6 +179,8 @@ def load(source: str | Path, overrides: Sequence[str] = (), network: Config | No
     if network and values["network"]:
         raise TrainingError("With --init the network comes from the weights file: leave out --set network.*")
     if isinstance(section := values.get("network", {}), dict):
+        if section.keys() >= DESCRIBED:  # A run's own recipe is whole, and owes nothing to today's presets.
+            section = dataclasses.asdict(Config()) | section
         preset = section.pop("preset", "fast")
         if str(preset) not in PRESETS:
             raise TrainingError(f"network.preset must be one of {', '.join(PRESETS)}, not {preset!r}.")

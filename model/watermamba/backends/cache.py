@@ -23,7 +23,7 @@ from watermamba.files import atomic, cache_dir
 T = TypeVar("T")
 
 PACKAGE = Path(__file__).parents[1]
-GRAPH_SOURCES = ("config.py", "net/*.py", "scan/chunked.py", "scan/directions.py")
+GRAPH_SOURCES = ("config.py", "net/*.py", "scan/chunked.py", "scan/short.py", "scan/directions.py")
 """The code that decides what an exported model computes. A change to any of it is a new version."""
 NO_CACHE = (OSError, RuntimeError)
 """A folder that is closed to this user, or a user with no home, as in many containers."""

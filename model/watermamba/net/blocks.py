@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from watermamba.config import Config
 from watermamba.scan import Scan, best_scan
+from watermamba.scan.short import LARGEST_STEP
 
 
 def unshuffle(x: Tensor, factor: int) -> Tensor:
@@ -59,8 +60,9 @@ class SSM(nn.Module):
 
     diagonal: Tensor
 
-    def __init__(self, features: int, directions: int, state: int, rank: int) -> None:
+    def __init__(self, features: int, directions: int, rank: int, config: Config) -> None:
         super().__init__()
+        state, self.bounded = config.state, config.bounded
         self.scan: Scan = best_scan
         self.directions = directions
         self.sections = [directions * state, directions * state, directions * rank]
@@ -77,8 +79,11 @@ class SSM(nn.Module):
         # One block-diagonal product does the K projections from R to D.
         weight = (self.step_weight[:, :, None] * self.diagonal).reshape(-1, self.sections[2])
         step = F.linear(low_rank, weight, self.step_bias)
+        rates = self.log_decay.exp()
+        if self.bounded:
+            step, rates = step.clamp(max=LARGEST_STEP), self.log_decay.sigmoid()
         step, b, c = (x.reshape(*u.shape[:3], self.directions, -1) for x in (step, b, c))
-        return self.scan(u, step, -self.log_decay.exp(), b, c) + self.skip * u
+        return self.scan(u, step, -rates, b, c) + self.skip * u
 
 
 class SOSS(nn.Module):
@@ -89,7 +94,7 @@ class SOSS(nn.Module):
         inner = config.expansion * width
         self.expand = nn.Linear(width, inner, bias=False)
         self.conv = depthwise(inner, 3)
-        self.ssm = SSM(inner, 4, config.state, math.ceil(width / 16))
+        self.ssm = SSM(inner, 4, math.ceil(width / 16), config)
         self.norm = nn.LayerNorm(inner)
         self.gate = nn.Linear(width, inner, bias=False)
         self.project = nn.Linear(inner, width, bias=False)
@@ -110,7 +115,7 @@ class ChannelScan(nn.Module):
         super().__init__()
         inner = config.expansion * side
         self.expand = nn.Linear(side, inner, bias=False)
-        self.ssm = SSM(inner, 2, config.state, math.ceil(side / 16))
+        self.ssm = SSM(inner, 2, math.ceil(side / 16), config)
         self.project = nn.Linear(inner, side, bias=False)
 
     def forward(self, y: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from watermamba.backends.onnx_session import INPUT, OUTPUT, Session
 from watermamba.errors import BackendError
 from watermamba.net.network import WaterMamba
 from watermamba.onnx_metadata import array_to_text
-from watermamba.scan import chunked
+from watermamba.scan import chunked, short
 
 OPSET = 17
 """The first with LayerNormalization. TensorRT 10.3 reads up to 20."""
@@ -41,7 +41,7 @@ def export(net: WaterMamba, threads: int = 0, origin: dict[str, str] | None = No
         raise BackendError(f"exporting needs the onnx package ({error}): pip install onnx") from error
 
     net = copy.deepcopy(net).cpu().eval().requires_grad_(False)
-    net.use_scan(chunked.scan)
+    net.use_scan(short.scan if net.config.bounded else chunked.scan)
     graph = onnx.load_from_string(_trace(net))
     if not is_small(net.config):  # at full size, compiling this scan takes less time than it saves
         net.use_scan(scan.load("numba"))

@@ -15,6 +15,10 @@ from watermamba.net.stems import STEMS
 from watermamba.picture import redness
 from watermamba.scan import Scan
 
+TRAINING_SHOULDER = 0.14
+"""Training rolls highlights off sooner than the painters do, and leaves no room for colour. The network then
+learns to give bright, vivid things contrast and room of their own."""
+
 
 class Storey(nn.Module):
     """One level of the U-Net: its encoder and decoder blocks, and the ways down and up."""
@@ -50,7 +54,7 @@ class WaterMamba(nn.Module):
             for depth, (width, below) in enumerate(pairwise(widths))
         )
         self.bottleneck = block(widths[-1], side >> len(self.levels), config)
-        self.refinement = block(widths[0], side, config)
+        self.refinement = block(widths[0], side, config) if config.refinement else nn.Identity()
         self.head = Conv(widths[0], self.stem.changes, kernel(config))
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
@@ -66,11 +70,11 @@ class WaterMamba(nn.Module):
         x = self.bottleneck(x)
         for level, skip in reversed(skips):
             x = level.decoder(level.merge(torch.cat([shuffle(level.up(x), 2), skip], dim=-1)))
-        # Equation 19 doubles its input, so the three blocks of the top level make it 8 times as large.
-        return self.head(self.refinement(x) / 8).permute(0, 3, 1, 2)
+        # Equation 19 doubles its input, and the top level has two blocks or three.
+        return self.head(self.refinement(x) / (8 if self.config.refinement else 4)).permute(0, 3, 1, 2)
 
     def enhance(self, image: Tensor, shown: Tensor | None = None) -> Tensor:
-        """A (B, 3, H, W) image enhanced, differentiably and without the limit that noise sets.
+        """A (B, 3, H, W) image enhanced, differentiably and without `picture.limit`.
 
         A grid can be painted on `shown`, a smaller sample of the image's pixels, to save time.
         """
@@ -79,7 +83,8 @@ class WaterMamba(nn.Module):
         output = self(thumbnail)
         with torch.autocast(image.device.type, enabled=False):
             guard = redness.guard(*shown.mean((2, 3), keepdim=True).split(1, dim=1))
-            return roll_off(keep_grey(self.stem.paint(output.float(), thumbnail, shown), shown, guard), shown)
+            painted = keep_grey(self.stem.paint(output.float(), thumbnail, shown), shown, guard)
+            return roll_off(painted, shown, TRAINING_SHOULDER, vivid=0)
 
     def use_scan(self, scan: Scan) -> None:
         for module in self.modules():

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from watermamba.picture.correction import BURNING, MOST_LIFT, SHOULDER, TOE
+from watermamba.picture.correction import BURNING, HEADROOM, SHOULDER, TOE, VIVID
 from watermamba.picture.redness import ALLOWANCE, NEAR, PLAIN
 from watermamba.picture.sample import LUMA
 
@@ -28,12 +28,6 @@ def apply_grid(grid: Tensor, image: Tensor) -> Tensor:
     return (gains * image[:, None]).sum(2) + offsets.squeeze(2)
 
 
-def lift(contrast: Tensor, detail: Tensor) -> Tensor:
-    """What local contrast adds to each channel, given the lightness about its local mean."""
-    linear = contrast * detail
-    return linear / (1 + linear.abs() / MOST_LIFT)
-
-
 def keep_grey(painted: Tensor, given: Tensor, guard: Sequence[Tensor | float]) -> Tensor:
     """Takes false red out of painted pixels. `guard` is what `redness.guard` gives."""
     (red, green, blue), (new_red, new_green, new_blue) = given.split(1, dim=1), painted.split(1, dim=1)
@@ -43,15 +37,20 @@ def keep_grey(painted: Tensor, given: Tensor, guard: Sequence[Tensor | float]) -
     return torch.cat([new_red - guard[3] * excess, new_green, new_blue], dim=1)
 
 
-def roll_off(painted: Tensor, given: Tensor) -> Tensor:
-    """Brings painted pixels into 0 to 1 without changing their hue. Those that were burnt out stay so."""
-    low, high = painted.amin(1, keepdim=True), painted.amax(1, keepdim=True)
-    floor = _rolled(low)
-    rolled = floor + (painted - low) * ((_rolled(high) - floor) / (high - low + 1e-6))
+def roll_off(painted: Tensor, given: Tensor, shoulder: float = SHOULDER, vivid: float = VIVID) -> Tensor:
+    """Brings painted pixels into 0 to 1 without changing their hue. Those that were burnt out stay so.
+
+    Lightness rolls off alone, and colour fades as far as it must to fit. So a vivid thing keeps its detail.
+    """
+    middle = lightness(painted)
+    high, low = painted.amax(1, keepdim=True) - middle, middle - painted.amin(1, keepdim=True)
+    level = _rolled(middle, high.clamp(max=vivid), shoulder)
+    need = torch.maximum(high / (HEADROOM * (1 - level) + 1e-6), low / (level + 1e-6))
+    rolled = level + (painted - middle) / need.clamp(min=1)
     return torch.lerp(given, rolled, ((1 - given.amin(1, keepdim=True)) / BURNING).clamp(max=1))
 
 
-def _rolled(value: Tensor) -> Tensor:
-    straight = value.clamp(TOE, 1 - SHOULDER)
+def _rolled(value: Tensor, room: Tensor, shoulder: float) -> Tensor:
+    straight = torch.minimum(value.clamp(min=TOE), 1 - shoulder - room)
     beyond = value - straight
-    return straight + beyond / (1 + torch.maximum(beyond / SHOULDER, beyond / -TOE))
+    return straight + beyond / (1 + torch.maximum(beyond / shoulder, beyond / -TOE))

@@ -15,7 +15,8 @@ from torch import Tensor, nn
 
 from watermamba.config import Config
 from watermamba.net.blocks import Conv, unshuffle
-from watermamba.net.painting import apply_grid, lift, lightness, stretched_to
+from watermamba.net.painting import apply_grid, lightness, stretched_to
+from watermamba.picture.correction import level_off
 from watermamba.picture.sample import LEVEL, LOCAL, blurring
 
 UNet = Callable[[Tensor], Tensor]
@@ -68,14 +69,14 @@ class GridStem(nn.Module):
         return F.interpolate(image, self.config.size, mode="nearest-exact")
 
     def around(self, unet: UNet, thumbnail: Tensor) -> Tensor:
-        features, middle, span = self._embed(thumbnail)
-        return self._grid(unet(features), middle, span)
+        features, middle, span, _ = self._embed(thumbnail)
+        return self._grid(unet(features), middle, span, middle)
 
     def paint(self, output: Tensor, thumbnail: Tensor, shown: Tensor) -> Tensor:
         return apply_grid(output, shown)
 
-    def _embed(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For (B, 3, H, W): the features, and the middle and span of each range as (B, 3, 1, 1)."""
+    def _embed(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """For (B, 3, H, W): the features, and each channel's middle, span and mean as (B, 3, 1, 1)."""
         pixels = image.flatten(2)
         least = torch.cat([pixels, -pixels], dim=1).topk(self.ranks.stop, largest=False).values
         ends = least[..., self.ranks].mean(2, keepdim=True)  # Steadier under noise than any one rank.
@@ -88,14 +89,15 @@ class GridStem(nn.Module):
         stretched = ((pixels - middle) / span).reshape(image.shape).permute(0, 2, 3, 1)
         statistics = self.statistics(numbers.flatten(1))[:, None, None]
         features = self.patches(unshuffle(stretched, self.config.patch)) + statistics
-        return features, middle[..., None], span[..., None]
+        return features, middle[..., None], span[..., None], mean[..., None]
 
-    def _grid(self, change: Tensor, middle: Tensor, span: Tensor) -> Tensor:
-        """The stretch and the U-Net's correction of it, in one."""
+    def _grid(self, change: Tensor, middle: Tensor, span: Tensor, pivot: Tensor) -> Tensor:
+        """The stretch and the U-Net's correction of it, in one. Its gains leave the colour `pivot` alone."""
         side = self.config.side
         gains, offsets = (change.reshape(-1, 3, 4, side, side) + self.identity).split([3, 1], dim=2)
         gains = gains / span[:, None]
-        offsets = offsets + (0.5 - (gains * middle[:, None]).sum(2, keepdim=True))
+        stretched = ((pivot - middle) / span + 0.5)[:, :, None]
+        offsets = offsets + stretched - (gains * pivot[:, None]).sum(2, keepdim=True)
         return torch.cat([gains, offsets], dim=2).flatten(1, 2)
 
 
@@ -104,6 +106,7 @@ class LocalStem(GridStem):
 
     Its thumbnail has a fourth channel, the mean lightness of each pixel's surroundings, in which faint
     detail stands clear of the noise. The U-Net also chooses how much of the stretch each cell keeps.
+    Its gains turn about the mean colour, so that those for a lone subject do not tint the water.
     """
 
     changes = 14
@@ -125,7 +128,7 @@ class LocalStem(GridStem):
 
     def around(self, unet: UNet, thumbnail: Tensor) -> Tensor:
         image, means = thumbnail.split([3, 1], dim=1)
-        features, middle, span = self._embed(image)
+        features, middle, span, mean = self._embed(image)
         with torch.autocast(image.device.type, enabled=False):  # Faint detail is lost in 16 bits.
             local = self.local @ means @ self.local.T
             detail, fine = means - local, lightness(image) - means
@@ -141,14 +144,15 @@ class LocalStem(GridStem):
         change, keep, contrast = unet(features + self.details(numbers.permute(0, 2, 3, 1))).split(
             [12, 1, 1], 1
         )
-        grid = self._grid(change, middle, span)
+        grid = self._grid(change, middle, span, mean)
         grid = grid + (self.identity.flatten(0, 1) - grid) * torch.sigmoid(4 * keep - 2)
         return torch.cat([grid, F.softplus(4 * contrast - 2) * 0.1 / deviation], dim=1)
 
     def paint(self, output: Tensor, thumbnail: Tensor, shown: Tensor) -> Tensor:
         grid, contrast = output.split([12, 1], dim=1)
         local = stretched_to(self.local @ thumbnail[:, 3:] @ self.local.T, shown)
-        return apply_grid(grid, shown) + lift(stretched_to(contrast, shown), lightness(shown) - local)
+        lift = level_off(stretched_to(contrast, shown) * (lightness(shown) - local))
+        return apply_grid(grid, shown) + lift
 
 
 STEMS: dict[str, type[ImageStem | GridStem]] = {"residual": ImageStem, "grid": GridStem, "local": LocalStem}

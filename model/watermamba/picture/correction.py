@@ -14,12 +14,18 @@ from watermamba.frames import Floats, Frame
 from watermamba.picture.sample import LUMA, along_both, resizing
 
 IDENTITY = np.eye(3, 4, dtype=np.float32)[:, :, None, None]
-TOE, SHOULDER = 0.04, 0.14
+TOE, SHOULDER = 0.04, 0.07
 """The shares of the range, at its dark and light ends, that hold all the tones beyond them."""
+VIVID = 0.035
+"""A coloured thing's lightness ends up to this much further from white, which leaves room for its colour."""
+HEADROOM = 0.9
+"""The share of the way from its lightness to white that a pixel's highest channel may go."""
 BURNING = 0.12
 """A pixel whose every channel is this near to white is partly burnt out, and is changed less."""
 MOST_LIFT = 0.3
 """The most that local contrast adds or takes. So it lifts faint detail, and not strong edges or specks."""
+EASED = 0.8
+"""The share of a local head's gain on detail that levels off too, as well as all its local contrast."""
 RIDGE = 1e-5
 """Pulls a fitted gain towards 1 where a cell's colours vary by less than about the root of this."""
 
@@ -37,6 +43,8 @@ class Correction:
     """(3, S, S): what a grid cannot express, to be resized and added."""
     red_guard: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
     """As `redness.guard` gives it."""
+    eased: float = 0.0
+    """The share of the grid's gain on the detail's lightness that `limit` is to move into `contrast`."""
 
     def in_levels(self, pixels: Frame) -> tuple[Floats, Floats | None]:
         """For the kernels: (G, G, 14) and (S, S, C) in the frame's channel order and units.

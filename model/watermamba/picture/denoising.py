@@ -17,13 +17,15 @@ from watermamba.picture.correction import Correction
 from watermamba.picture.noise import LEAST, Noise
 from watermamba.picture.sample import LEVEL, LUMA
 
-WITHIN, OVER_TIME = 3.8, 2.2
+WITHIN, OVER_TIME = 3.8, 2.3
 """The differences, in deviations of the noise, that are half smoothed away."""
-FRAMES = 8
+FRAMES = 6
 """The most frames that are averaged."""
-UNSEEN, FLICKERING, PLAIN = 3 * LEVEL, 4.5 * LEVEL, 8 * LEVEL
+UNSEEN, FLICKERING, PLAIN = 2.5 * LEVEL, 3.5 * LEVEL, 8 * LEVEL
 """Noise that would come out under the first is left alone. From the second it is filtered in full over time,
 and from the third within the frame too, which costs some texture."""
+BUSY, HIDDEN = 6 * LEVEL, 0.2
+"""A texture that is stronger than the first hides noise, by this share of its excess."""
 FAINT = 3.0, 5.0
 """The gains between which a picture comes to count as faint."""
 STILL = np.zeros((1, 1, 3), np.float32)
@@ -69,10 +71,11 @@ def choose(noise: Noise, correction: Correction, denoise: float, in_stream: bool
     changing = math.hypot(noise.grain, 2.5 * noise.banding)  # A codec rounds each frame in another way.
     # Grain that exceeds the fine noise may be texture, which the filter within a frame would harm. A picture
     # that needs a high gain has no such texture left.
-    faint = _ramp(gain, *FAINT) * _ramp(gain * changing, UNSEEN, FLICKERING)
-    within = max(_ramp(gain * noise.fine**2 / noise.grain, UNSEEN, PLAIN), faint)
+    hidden = HIDDEN * max(noise.texture - BUSY, 0)
+    faint = _ramp(gain, *FAINT) * _ramp(gain * (changing - hidden), UNSEEN, FLICKERING)
+    within = max(_ramp(gain * (noise.fine**2 / noise.grain - hidden), UNSEEN, PLAIN), faint)
     within *= WITHIN * math.hypot(noise.grain, noise.banding)
-    over_time = OVER_TIME * changing * _ramp(gain * typical, UNSEEN, FLICKERING) * in_stream
+    over_time = OVER_TIME * changing * _ramp(gain * (typical - hidden), UNSEEN, FLICKERING) * in_stream
     if not denoise * (within + over_time):
         return None
     return Filter(denoise * within + LEAST, denoise * over_time + LEAST)

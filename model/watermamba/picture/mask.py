@@ -34,6 +34,8 @@ STANDS_OUT = 50
 """By how many levels text or a lamp differs from the picture round it, at the least."""
 LARGEST_LAMP = 0.08
 """As a share of the frame. Anything larger that is burnt out, such as a white wall, is picture."""
+CARRIED = 24
+"""Over how many samples the light's slope is carried into what is hidden. More would widen the ranges."""
 NEAR_BORDER, IN_BORDER = 1, 2
 
 
@@ -222,9 +224,13 @@ def _burnt(sample: Floats, highest: Bytes, lowest: Bytes, usual: Bytes) -> tuple
 
 @kernel
 def _paint_over(sample: Floats, hidden: Bytes) -> None:
-    """Mirrors the picture into the hidden samples: down each column, and then into wholly hidden columns."""
-    sources = np.empty(SIDE, np.int64)
+    """Mirrors the picture into the hidden samples: down each column, and then into wholly hidden columns.
+
+    The slope of the light is carried on. Mirrored, it would make a ridge, which would be lifted into a rim.
+    """
+    sources, f = np.empty(SIDE, np.int64), np.float32
     columns = np.ascontiguousarray(hidden.T)
+    down, across = _slopes(sample, hidden)
     empty = np.zeros(SIDE, np.uint8)
     for x in range(SIDE):
         empty[x] = columns[x].min()
@@ -232,12 +238,36 @@ def _paint_over(sample: Floats, hidden: Bytes) -> None:
             for y in range(SIDE):
                 if sources[y] != y:
                     for c in range(3):
-                        sample[c, y, x] = sample[c, sources[y], x]
+                        value = sample[c, sources[y], x] + down[c] * _carried(y - sources[y])
+                        sample[c, y, x] = min(max(value, f(0)), f(1))
     if empty.max() and _mirror(empty, sources):
         for c in range(3):
             for y in range(SIDE):
                 for x in range(SIDE):
-                    sample[c, y, x] = sample[c, y, sources[x]]
+                    value = sample[c, y, sources[x]] + across[c] * _carried(x - sources[x])
+                    sample[c, y, x] = min(max(value, f(0)), f(1))
+
+
+@kernel
+def _carried(distance: int) -> np.float32:
+    return np.float32(min(max(distance, -CARRIED), CARRIED))
+
+
+@kernel
+def _slopes(sample: Floats, hidden: Bytes) -> Floats:
+    """(2, 3): by how much each channel of the picture rises from one sample to the next, down and across."""
+    rises, pairs = np.zeros((2, 3), np.float32), np.zeros(2, np.float32)
+    for y in range(2, SIDE, 4):
+        for x in range(2, SIDE, 4):
+            for axis, (i, j) in enumerate(((y + SIDE // 4, x), (y, x + SIDE // 4))):
+                if max(i, j) < SIDE and not (hidden[y, x] or hidden[i, j]):
+                    pairs[axis] += 1
+                    for c in range(3):
+                        rises[axis, c] += sample[c, i, j] - sample[c, y, x]
+    for axis in range(2):
+        for c in range(3):
+            rises[axis, c] /= (pairs[axis] + 64) * (SIDE // 4)  # A few pairs say little.
+    return rises
 
 
 @kernel

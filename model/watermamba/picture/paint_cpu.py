@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from watermamba.frames import Floats, Frame, as_pixels
-from watermamba.picture.correction import BURNING, MOST_LIFT, SHOULDER, TOE, Correction
+from watermamba.picture.correction import BURNING, HEADROOM, MOST_LIFT, SHOULDER, TOE, VIVID, Correction
 from watermamba.picture.denoise_cpu import between, clean, lighten
 from watermamba.picture.denoising import Filter
 from watermamba.picture.redness import ALLOWANCE, NEAR, PLAIN
@@ -46,13 +46,12 @@ def _subtract(left: Floats, right: Floats, difference: Floats) -> None:
 
 
 @kernel
-def _rolled(value: np.float32, peak: np.float32) -> tuple[np.float32, np.float32]:
-    """The value itself, or as much of the toe or the shoulder as it reaches, as a fraction's two parts."""
+def _rolled(value: np.float32, room: np.float32, peak: np.float32) -> np.float32:
+    """The value itself, or as much of the toe or the shoulder as it reaches. White is `room` lower."""
     f = np.float32
-    straight = min(max(value, f(TOE) * peak), f(1 - SHOULDER) * peak)
+    straight = min(max(value, f(TOE) * peak), f(1 - SHOULDER) * peak - room)
     beyond = value - straight
-    under = f(1) + max(beyond * (f(1 / SHOULDER) / peak), beyond * (f(-1 / TOE) / peak))
-    return straight * under + beyond, under
+    return straight + beyond / (f(1) + max(beyond * (f(1 / SHOULDER) / peak), beyond * (f(-1 / TOE) / peak)))
 
 
 @kernel
@@ -138,15 +137,16 @@ def _paint(
                     b, g = b + extras[index(x * colours)], g + extras[index(x * colours + 1 % colours)]
                     r += extras[index(x * colours + 2 % colours)]
                 r -= guarded * max(r - g - red, f(0))
-                # The highest and lowest channels roll off and the third keeps its place, so the hue stays.
-                low, high = min(b, g, r), max(b, g, r)
-                (bottom, under), (top, over) = _rolled(low + lift, peak), _rolled(high + lift, peak)
-                span = high - low + f(1e-6) * peak
-                inverse = f(1) / (under * over * span)  # One division does for three.
-                floor, slope = bottom * over * span * inverse, (top * under - bottom * over) * inverse
+                # Lightness rolls off, and the colour fades towards grey as far as it must to fit.
+                middle = LUMA[0] * r + LUMA[1] * g + LUMA[2] * b
+                high, low = max(b, g, r) - middle, middle - min(b, g, r)
+                rolled = _rolled(middle + lift, min(high, f(VIVID) * peak), peak)
+                up, down = f(HEADROOM) * (peak - rolled), rolled
+                need = max(high * down, low * up, up * down)
+                kept = up * down / (need + f(1e-12))
                 values = (b, g, r)
                 for c in range(colours):
-                    value = given[c] + share * (floor + (values[c] - low) * slope - given[c])
+                    value = given[c] + share * (rolled + (values[c] - middle) * kept - given[c])
                     outputs[index(at + c)] = np.int32(value * scale + f(0.5))
                 if channels == 4:
                     outputs[index(at + 3)] = np.int32(f(inputs[index(at + 3)]) * scale + f(0.5))

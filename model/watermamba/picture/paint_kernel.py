@@ -8,6 +8,7 @@ from watermamba.picture import correction, denoise_cpu, redness, sample
 RED, GREEN, BLUE = (tl.constexpr(weight) for weight in sample.LUMA.tolist())
 TOE, SHOULDER = tl.constexpr(correction.TOE), tl.constexpr(correction.SHOULDER)
 BURNING, MOST_LIFT = tl.constexpr(correction.BURNING), tl.constexpr(correction.MOST_LIFT)
+VIVID, HEADROOM = tl.constexpr(correction.VIVID), tl.constexpr(correction.HEADROOM)
 ALLOWANCE, PLAIN = tl.constexpr(redness.ALLOWANCE), tl.constexpr(redness.PLAIN)
 NEAR, RUN = tl.constexpr(redness.NEAR), tl.constexpr(denoise_cpu.RUN)
 
@@ -111,8 +112,8 @@ def clean(
 
 
 @triton.jit
-def _rolled(value, PEAK: tl.constexpr):
-    straight = tl.minimum(tl.maximum(value, TOE * PEAK), (1 - SHOULDER) * PEAK)
+def _rolled(value, room, PEAK: tl.constexpr):
+    straight = tl.minimum(tl.maximum(value, TOE * PEAK), (1 - SHOULDER) * PEAK - room)
     beyond = value - straight
     return straight + beyond / (1 + tl.maximum(beyond / (SHOULDER * PEAK), beyond / (-TOE * PEAK)))
 
@@ -157,12 +158,13 @@ def paint(
     )
     red -= tl.maximum(tl.minimum(g - tl.maximum(r, b), 2 * (r - NEAR * b)), 0)
     values = (values[0], values[1], values[2] - guarded * tl.maximum(values[2] - values[1] - red, 0))
-    low = tl.minimum(tl.minimum(values[0], values[1]), values[2])
-    high = tl.maximum(tl.maximum(values[0], values[1]), values[2])
-    floor = _rolled(low + lift, PEAK)
-    slope = (_rolled(high + lift, PEAK) - floor) / (high - low + 1e-6 * PEAK)
+    middle = RED * values[2] + GREEN * values[1] + BLUE * values[0]
+    high = tl.maximum(tl.maximum(values[0], values[1]), values[2]) - middle
+    low = middle - tl.minimum(tl.minimum(values[0], values[1]), values[2])
+    rolled = _rolled(middle + lift, tl.minimum(high, VIVID * PEAK), PEAK)
+    kept = 1 / tl.maximum(tl.maximum(high / (HEADROOM * (PEAK - rolled)), low / rolled), 1)
     for c in tl.static_range(COLOURS):
-        value = given[c] + share * (floor + (values[c] - low) * slope - given[c])
+        value = given[c] + share * (rolled + (values[c] - middle) * kept - given[c])
         tl.store(target + index * CHANNELS + c, (value * scale + 0.5).to(tl.int32), live)
     if CHANNELS == 4:
         alpha = _level(source + index * CHANNELS + 3, live, PEAK)

@@ -17,7 +17,7 @@ from watermamba.picture.sample import CELLS, LEVEL, LUMA, along_both, blurring, 
 
 PLACES = CELLS // 4
 """The water is looked for at this many places a side."""
-DRIFT = 2.1 * LEVEL
+DRIFT = 2.45 * LEVEL
 """How much further the water's colour may move in a time constant than it does in the frames themselves.
 The network's idea of it changes as a subject comes close, and the eye is quick to see that as pumping."""
 CUT = 0.95

@@ -5,7 +5,7 @@ from functools import cached_property
 from watermamba.frames import Frame
 from watermamba.picture import limit, mask, steadying
 from watermamba.picture.noise import Noise, measure
-from watermamba.picture.sample import CELLS, SIDE, in_cells, take
+from watermamba.picture.sample import in_cells, take
 
 
 class View:
@@ -23,8 +23,7 @@ class View:
 
     @cached_property
     def signal(self) -> limit.Signal:
-        rows, columns = (min(max(length, CELLS), SIDE) / CELLS for length in self.pixels.shape[:2])
-        return limit.measure(self.cells, self.noise, rows * columns)
+        return limit.measure(self.cells, self.noise, *self.pixels.shape[:2])
 
     @cached_property
     def sight(self) -> steadying.Sight:

@@ -14,7 +14,9 @@ def command(
         ),
     ],
     out: Annotated[Path, Option(help="The run's folder. An unfinished run there is resumed.")],
-    config: Annotated[str, Option(help="A recipe: fast, open, paper, paper_gpu or a YAML file.")] = "fast",
+    config: Annotated[
+        str, Option(help="A recipe: fast, open, teacher, paper, paper_gpu or a YAML file.")
+    ] = "fast",
     overrides: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe's key. Repeatable.")
     ] = None,
