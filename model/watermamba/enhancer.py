@@ -92,7 +92,7 @@ class Enhancer:
         frame = np.random.default_rng(0).integers(90, 110, (64, 64, 3), np.uint8)
         frame[:8], frame[30, 30] = 0, 255  # A border and a lamp.
         view = View(as_pixels(frame), None)
-        correction, settings = limit.apply(self._correction(view), view.signal), denoising.Filter(0.1, 0.1)
+        correction, settings = limit.apply(self._correction(view), view.signal)[0], denoising.Filter(0.1, 0.1)
         view.cover.restore(view.pixels, frame.copy())
         for pixels in (view.pixels, as_pixels(frame[..., 0])):
             canvas = self._painter.prepare(pixels)
@@ -113,6 +113,7 @@ class Enhancer:
 class _Past:
     stamp: float
     course: steadying.Course
+    granted: float
     histories: dict[int, denoising.History]
     """By eye, for those whose noise was reduced."""
 
@@ -170,7 +171,7 @@ class Stream:
         correction = self._enhancer._correction(lead)
         course = past.course if past else None
         correction, course = steadying.steady(correction, lead.sight, course, elapsed)
-        correction = limit.apply(correction, lead.signal)
+        correction, granted = limit.apply(correction, lead.signal, past.granted if past else 0, course.keep)
         if len(frames) > 1:
             correction = stereo.along_rows(correction, lead.signal)
 
@@ -180,7 +181,7 @@ class Stream:
             for eye, (view, canvas) in enumerate(zip(views, canvases, strict=True)):
                 history = past.histories.get(eye) if past else None
                 histories[eye] = denoising.reduce(canvas, view.cover.masked, settings, history)
-        self._past = _Past(stamp, course, histories)
+        self._past = _Past(stamp, course, granted, histories)
 
         results = []
         for eye, (frame, view, canvas) in enumerate(zip(frames, views, canvases, strict=True)):

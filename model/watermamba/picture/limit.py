@@ -140,8 +140,13 @@ def _within_cells(pivot: Floats) -> Floats:
     return variances
 
 
-def apply(correction: Correction, signal: Signal) -> Correction:
-    """The correction within the limit, on a grid of GRID x GRID."""
+def apply(
+    correction: Correction, signal: Signal, before: float = 0, keep: float = 0
+) -> tuple[Correction, float]:
+    """The correction within the limit, on a grid of GRID x GRID, and the share of its gain that was granted.
+
+    That share varies with the noise, so a stream keeps some of what it was `before`.
+    """
     finer = resizing(correction.grid.shape[2], GRID)
     grid = along_both(finer, correction.grid)
     contrast = along_both(finer, correction.contrast)
@@ -152,8 +157,9 @@ def apply(correction: Correction, signal: Signal) -> Correction:
         light_share, colour_share = along_both(resizing(GRID, detail.shape[1]), shares)
         detail = lightness * light_share + (detail - lightness) * colour_share
     contrast *= shares[0]
-    restrain(grid, signal.means, np.float32(shares[0].sum() / GRID**2))
-    return Correction(grid, contrast, signal.pivot, detail, signal.red_guard)
+    granted = keep * before + (1 - keep) * float(shares[0].sum()) / GRID**2
+    restrain(grid, signal.means, np.float32(granted))
+    return Correction(grid, contrast, signal.pivot, detail, signal.red_guard), granted
 
 
 @kernel

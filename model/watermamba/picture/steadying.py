@@ -56,6 +56,8 @@ class Course:
     wanted: Floats
     water: Floats
     """The colour that the filters would give the water, and the one that it is given."""
+    keep: float
+    """How much of their past the filters kept at this frame."""
 
 
 def look(cells: Floats, means: Floats, noise: Noise) -> Sight:
@@ -70,7 +72,7 @@ def steady(
     correction: Correction, sight: Sight, last: Course | None, elapsed: float
 ) -> tuple[Correction, Course]:
     """The correction to use for a frame, `elapsed` time constants after the last one."""
-    side = len(correction.contrast)
+    side, keep = len(correction.contrast), 0.0
     first = second = np.concatenate([correction.grid.reshape(12, side, side), correction.contrast[None]])
     first[3:12:4] += _through(correction.grid, sight.colour)
     if last:
@@ -90,7 +92,8 @@ def steady(
         step = wanted - last.water
         water = last.water + step * min(leeway / (max(map(abs, step.tolist())) + 1e-9), 1)
         grid[:, 3] += (water - wanted)[:, None, None]
-    return replace(correction, grid=grid, contrast=second[12]), Course(sight, first, second, wanted, water)
+    course = Course(sight, first, second, wanted, water, keep)
+    return replace(correction, grid=grid, contrast=second[12]), course
 
 
 def _through(grid: Floats, colour: Floats) -> Floats:
