@@ -13,7 +13,7 @@ package_dir = {
 } | {"watermamba_train.recipes": "config"}
 
 TORCH = ["onnx>=1.16", "torch>=2.4.1"]
-VIDEO = ["av>=17.1"]
+VIDEO = ["av>=17.1,<19"]  # 19 no longer takes the option that reads tags which are not UTF-8.
 RECORDINGS = [
     *VIDEO,
     "filelock>=3.12",
