@@ -21,7 +21,7 @@ class Echo:
     def __init__(self, *args, **options):
         pass
 
-    def stream(self, mask):
+    def stream(self, **settings):
         return self
 
     def __call__(self, frame, stamp):

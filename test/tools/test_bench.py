@@ -38,7 +38,7 @@ def test_the_baseline_is_clahe_on_lightness():
     frame, equaliser = footage.water(64, 48), cv2.createCLAHE(2.0, (8, 8))
     lightness, a, b = cv2.split(cv2.cvtColor(frame, cv2.COLOR_BGR2Lab))
     expected = cv2.cvtColor(cv2.merge([equaliser.apply(lightness), a, b]), cv2.COLOR_Lab2BGR)
-    assert np.array_equal(stream.clahe(frame, equaliser), expected)
+    assert np.array_equal(stream.clahe(frame, 2), expected)
 
 
 def test_a_race_gives_each_call_its_own_median(monkeypatch):

@@ -10,10 +10,12 @@ from watermamba.config import PRESETS
 from watermamba.errors import WeightsError
 from watermamba.net.network import WaterMamba
 from watermamba_train.augment import synthesise
+from watermamba_train.batch import make_batch
 from watermamba_train.dice import Dice
 from watermamba_train.distil import Teachers
 from watermamba_train.learner import Learner
 from watermamba_train.loop import train
+from watermamba_train.recipe import load
 
 
 @pytest.fixture
@@ -48,7 +50,7 @@ def test_a_mirrored_input_gets_a_mirrored_label():
 def test_teachers_label_their_share_and_are_recorded_without_a_folder(job, teacher, tmp_path, monkeypatch):
     batches = []
     monkeypatch.setattr(Learner, "step", lambda _, raw, reference, *rest: batches.append((raw, reference)))
-    result = train(job(f"distil.teachers=[{teacher(0.1)}]", "distil.share=0.75"))
+    result = train(job(f"distil.teachers=[{teacher(0.1)}]", "distil.share=0.75", "water.restyle=0"))
     for raw, reference in batches:
         taught = (reference - raw - 0.1).abs().flatten(1).median(1).values < 1e-3
         assert taught.tolist() == [True, True, True, False]
@@ -68,3 +70,14 @@ def test_the_saved_recipe_repeats_a_taught_run(job, teacher):
 def test_a_missing_teacher_is_named(job):
     with pytest.raises(WeightsError, match="absent"):
         train(job("distil.teachers=[absent.safetensors]"))
+
+
+def test_restyling_gives_the_references_more_local_contrast_and_leaves_the_inputs():
+    pairs = torch.randint(110, 130, (4, 6, 128, 128), generator=torch.Generator().manual_seed(0)).byte()
+    teachers, batches = Teachers([], torch.device("cpu")), []
+    for share in (0, 0.5):
+        recipe = load("teacher", ["batch=4", f"water.restyle={share}"])
+        batches.append(make_batch(pairs, recipe, teachers, torch.Generator().manual_seed(0)))
+    (raw, plain), (same, restyled) = batches
+    assert torch.equal(raw, same)
+    assert restyled.mean(1).std() > 1.5 * plain.mean(1).std()
