@@ -1,7 +1,6 @@
 """Makes glibc reuse a frame's memory, where it would map and zero fresh pages for each."""
 
 import ctypes
-import gc
 import os
 
 VARIABLES = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
@@ -13,9 +12,3 @@ def tune_this_process() -> None:
     for name, value in VARIABLES.items():
         if name not in os.environ:
             ctypes.CDLL(None).mallopt(_OPTIONS[name], int(value))
-
-
-def give_back() -> None:
-    """Returns freed memory to the system, such as all that building the model needed for a moment."""
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from watermamba import Enhancer
 from watermamba.errors import FrameError, InferenceError, WaterMambaError
-from watermamba_ros import allocator
 from watermamba_ros.feed.capture import Moment
 from watermamba_ros.feed.feed import Feed
 from watermamba_ros.notices import Notice, Severity
@@ -104,7 +103,6 @@ class Model:
             what = f"be rebuilt after {self._fault}" if self._fault else "start"
             self.fatal = f"The model cannot {what}: {describe_error(error)}"
             return
-        allocator.give_back()
         self._enhancer = enhancer
         self.ever_ready = True
         self._log(f"Model {settings.model} is ready on {enhancer.backend}")
