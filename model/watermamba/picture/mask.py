@@ -228,7 +228,7 @@ def _paint_over(sample: Floats, hidden: Bytes) -> None:
 
     The slope of the light is carried on. Mirrored, it would make a ridge, which would be lifted into a rim.
     """
-    sources, f = np.empty(SIDE, np.int64), np.float32
+    sources = np.empty(SIDE, np.int64)
     columns = np.ascontiguousarray(hidden.T)
     down, across = _slopes(sample, hidden)
     empty = np.zeros(SIDE, np.uint8)
@@ -238,19 +238,19 @@ def _paint_over(sample: Floats, hidden: Bytes) -> None:
             for y in range(SIDE):
                 if sources[y] != y:
                     for c in range(3):
-                        value = sample[c, sources[y], x] + down[c] * _carried(y - sources[y])
-                        sample[c, y, x] = min(max(value, f(0)), f(1))
+                        sample[c, y, x] = _carried(sample[c, sources[y], x], down[c], y - sources[y])
     if empty.max() and _mirror(empty, sources):
         for c in range(3):
             for y in range(SIDE):
                 for x in range(SIDE):
-                    value = sample[c, y, sources[x]] + across[c] * _carried(x - sources[x])
-                    sample[c, y, x] = min(max(value, f(0)), f(1))
+                    sample[c, y, x] = _carried(sample[c, y, sources[x]], across[c], x - sources[x])
 
 
 @kernel
-def _carried(distance: int) -> np.float32:
-    return np.float32(min(max(distance, -CARRIED), CARRIED))
+def _carried(value: np.float32, slope: np.float32, distance: int) -> np.float32:
+    """A sample's value, moved so many samples along the slope of the light."""
+    f = np.float32
+    return min(max(value + slope * f(min(max(distance, -CARRIED), CARRIED)), f(0)), f(1))
 
 
 @kernel

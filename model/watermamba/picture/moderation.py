@@ -59,9 +59,8 @@ def restrain(grid: Floats, means: Floats, granted: np.float32) -> None:
             after[o] += painted / f(side * side)
     (light, cast), (new_light, new_cast) = _light_and_cast(before), _light_and_cast(after)
     added = new_cast - cast * max(new_light, light) / (light + f(LEVEL))
-    excess = max(min(added, f(2 * CAST) - added), added - f(VARIED) * _variety(means, before), f(0)) / (
-        new_cast + f(1e-6)
-    )
+    slight, unfounded = min(added, f(2 * CAST) - added), added - f(VARIED) * _variety(means, before)
+    excess = max(slight, unfounded, f(0)) / (new_cast + f(1e-6))
     for o in range(3):
         offset = (f(1) - granted) * (new_light - light) - excess * (after[o] - new_light)
         for y in range(side):

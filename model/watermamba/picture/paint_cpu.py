@@ -103,8 +103,10 @@ def _paint(
                 extra[i] = detail[above, i] + w * (detail[below, i] - detail[above, i])
         above, below, w = between(y, height, len(grid))
         if above != held:
-            for row in range(above + (0 < above == held + 1), below + 1):
-                _expand(grid[row], width, tiles[row % 2])
+            if held < 0 or above != held + 1:  # Otherwise it was the lower row, and is there already.
+                _expand(grid[above], width, tiles[above % 2])
+            if below != above:
+                _expand(grid[below], width, tiles[below % 2])
             _subtract(tiles[below % 2].ravel(), tiles[above % 2].ravel(), tiles[2].ravel())
             held = above
         for start in range(0, width, TILE):
